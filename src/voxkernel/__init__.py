@@ -1,0 +1,1 @@
+"""Tell who is speaking, and which taught word was said."""

@@ -1,0 +1,160 @@
+"""The file format of models, voiceprints and exports: safetensors arrays plus one JSON tree.
+
+A value is a tree of None, booleans, numbers, text, arrays, tuples, dicts with text keys, and
+dataclasses marked `@stored`. Loading builds only those classes, so a file cannot run code.
+"""
+
+import dataclasses
+import hashlib
+import json
+import os
+import secrets
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from voxkernel.errors import BadArchive, BadRequest
+
+FORMAT_VERSION = 1
+PLUGIN_GROUP = "voxkernel.plugins"
+
+T = TypeVar("T")
+_Arrays = dict[str, NDArray[Any]]
+_classes: dict[str, type[Any]] = {}
+_tags: dict[type[Any], str] = {}
+
+
+def stored(tag: str) -> Callable[[type[T]], type[T]]:
+    """Let a dataclass be saved. The tag and the field names become part of the file format."""
+
+    def register(cls: type[T]) -> type[T]:
+        _classes[tag], _tags[cls] = cls, tag
+        return cls
+
+    return register
+
+
+def stored_class(tag: str) -> type[Any] | None:
+    """The class with this tag, from the package or from an installed plug-in."""
+    if tag not in _classes:
+        from importlib.metadata import entry_points
+
+        for plugin in entry_points(group=PLUGIN_GROUP):
+            plugin.load()
+    return _classes.get(tag)
+
+
+def pack(value: object) -> bytes:
+    """Serialise a value. Equal values give equal bytes."""
+    arrays: _Arrays = {}
+    tree = json.dumps(_flatten(value, arrays), separators=(",", ":"))
+    header = {"format": FORMAT_VERSION, "crc32": _checksum(tree, arrays), "tree": tree}
+    return safetensors.numpy.save(arrays, metadata={"voxkernel": json.dumps(header)})
+
+
+def unpack(data: bytes, expected: type[T], *, source: str) -> T:
+    """The value in `data`, which must be an `expected`; `source` names the data in errors."""
+    what = _tags.get(expected, "file")
+    try:
+        arrays = safetensors.numpy.load(data)
+        contents = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        header = json.loads(contents["__metadata__"]["voxkernel"])
+        if header["format"] > FORMAT_VERSION:
+            raise BadArchive(
+                f"{source}: written by a newer voxkernel (format {header['format']}; this one "
+                f"reads up to {FORMAT_VERSION}). Upgrade voxkernel."
+            )
+        if header["crc32"] != _checksum(header["tree"], arrays):
+            raise BadArchive(f"{source}: damaged (its checksum is wrong). Restore or copy it again.")
+        value = _rebuild(json.loads(header["tree"]), arrays, source)
+    except BadArchive:
+        raise
+    except Exception as error:
+        raise BadArchive(
+            f"{source}: not a voxkernel {what}, or cut short. Check the path, or copy it again."
+        ) from error
+    if not isinstance(value, expected):
+        found = _tags.get(type(value), "file of another kind")
+        raise BadArchive(f"{source}: holds a voxkernel {found}, not a {what}. Check the path.")
+    return value
+
+
+def digest(value: object) -> str:
+    """A name for a value that changes whenever its content does."""
+    return hashlib.sha256(pack(value)).hexdigest()
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a scratch file that replaces `path` only if the block succeeds."""
+    target = Path(os.path.realpath(path))
+    if Path(path).is_char_device() or Path(path).is_fifo():  # /dev/stdout must stay what it is
+        yield Path(path)
+        return
+    scratch = target.with_name(f".{secrets.token_hex(8)}.partial{target.suffix}")
+    try:
+        if target.is_dir():
+            raise IsADirectoryError(0, "It is a folder")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch.touch()
+    except OSError as error:
+        raise BadRequest(f"{path}: cannot write here ({error.strerror}). Choose another path.") from error
+    try:
+        yield scratch
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def _flatten(value: object, arrays: _Arrays) -> object:
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, np.ndarray):
+        name = str(len(arrays))
+        arrays[name] = np.asarray(value, order="C")
+        return {"array": name}
+    if isinstance(value, tuple | list):
+        return [_flatten(item, arrays) for item in value]
+    if isinstance(value, Mapping):
+        return {"dict": {key: _flatten(item, arrays) for key, item in value.items()}}
+    if type(value) in _tags and dataclasses.is_dataclass(value):
+        fields = {f.name: _flatten(getattr(value, f.name), arrays) for f in dataclasses.fields(value)}
+        return {"class": _tags[type(value)], "fields": fields}
+    raise TypeError(f"cannot save a {type(value).__name__}: make it a dataclass marked @voxkernel.stored")
+
+
+def _rebuild(node: Any, arrays: _Arrays, source: str) -> Any:
+    match node:
+        case list():
+            return tuple(_rebuild(item, arrays, source) for item in node)
+        case {"array": name}:
+            return arrays[name]
+        case {"dict": items}:
+            return {key: _rebuild(item, arrays, source) for key, item in items.items()}
+        case {"class": tag, "fields": fields}:
+            cls = stored_class(tag)
+            if cls is None:
+                raise BadArchive(
+                    f"{source}: uses a part called {tag!r} that is not installed. "
+                    "Install or import the plug-in that defines it, or upgrade voxkernel."
+                )
+            return cls(**{key: _rebuild(item, arrays, source) for key, item in fields.items()})
+        case dict():
+            raise ValueError("unknown node")
+        case _:
+            return node
+
+
+def _checksum(tree: str, arrays: _Arrays) -> int:
+    checksum = zlib.crc32(tree.encode())
+    for name in sorted(arrays):
+        checksum = zlib.crc32(arrays[name].reshape(-1).view(np.uint8).data, checksum)
+    return checksum

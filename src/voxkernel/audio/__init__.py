@@ -1,0 +1,1 @@
+"""Decoding, and the checks that need only samples."""

@@ -1,0 +1,1 @@
+"""Reading the lists that name recordings, speakers and trials."""

@@ -1,0 +1,1 @@
+"""Sequence kernels as maps from an utterance's frames to one vector."""

@@ -1,0 +1,1 @@
+"""Trial runs, reports and plots."""

@@ -1,0 +1,1 @@
+"""From samples to frames: speech detection, cepstra, normalisation, clean-up."""

@@ -1,0 +1,1 @@
+"""Kernels between vectors and between sequences."""

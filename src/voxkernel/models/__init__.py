@@ -1,0 +1,1 @@
+"""The statistical models, free of audio and of policy."""

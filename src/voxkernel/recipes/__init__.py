@@ -1,0 +1,1 @@
+"""Building models from recipes and corpora."""

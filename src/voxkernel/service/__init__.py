@@ -1,0 +1,1 @@
+"""Enrolment and decisions: policy lives here, once."""

@@ -1,0 +1,1 @@
+"""Voiceprints and their models, as opaque bytes in SQL."""

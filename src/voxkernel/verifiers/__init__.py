@@ -1,0 +1,1 @@
+"""Everything that observes, enrols and scores."""

@@ -1,0 +1,1 @@
+"""Recognising the words that a user has taught."""
