@@ -61,6 +61,12 @@ class NameTaken(BadRequest):
     code = "name_taken"
 
 
+class Locked(VoxkernelError):
+    """The name was rejected too often in a row, and may not be tried for a while."""
+
+    code = "locked"
+
+
 class BadArchive(VoxkernelError):
     """A model, voiceprint or export is truncated, foreign or from a newer release."""
 

@@ -1,0 +1,48 @@
+"""The `voxkernel` command. A verb is a plain function that imports what is heavy when it runs."""
+
+import io
+import sys
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Annotated
+
+import typer
+
+from voxkernel.cli.common import exit_status
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"voxkernel {version('voxkernel')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Tell who is speaking, and which taught word was said. Start with `voxkernel demo`.
+
+    Exit status: 0 accepted or done, 1 rejected or locked, 2 wrong call, 3 unusable audio, 4 anything else.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name in any script, on any terminal
+
+    def run() -> None:
+        # Not `app()`, which ends a broken pipe or an abort with status 1: that means "rejected" here.
+        command = typer.main.get_command(app)
+        with command.make_context("voxkernel", list(words) or ["--help"]) as context:
+            command.invoke(context)
+
+    return int(exit_status(run, as_json="--json" in takewhile(lambda word: word != "--", words)))
