@@ -1,0 +1,116 @@
+"""Sound from anything that FFmpeg reads, through PyAV."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, groupby
+from typing import Any
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from voxkernel.audio.files import View
+from voxkernel.audio.sound import BLOCK_VALUES, Block, Sound, check_layout, check_length
+from voxkernel.errors import NoAudio, Unreadable
+
+_OPTIONS = {
+    "protocol_whitelist": "none",  # a playlist or concat script can open nothing else
+    "max_probe_packets": "1",  # or FFmpeg searches a WAV's samples for other codecs, at four times the cost
+}
+_LONG_SECONDS = 120  # once this much is decoded, the rest is measured before any more is
+_CONVERT = "Save it as WAV or FLAC; for a shorten-coded mu-law SPHERE file, use sph2pipe."
+
+
+@contextmanager
+def container_sound(view: View, name: str) -> Iterator[Sound]:
+    """The first sound track, at the rate and with the channels of its first frame."""
+    with _open(view, name) as container:
+        if not container.streams.audio:
+            raise NoAudio(f"{name}: no audio: the file has no sound track. Record it with a microphone on.")
+        frames = _frames(container, name)
+        first = next(frames)
+        rate, channels = first.sample_rate, first.layout.nb_channels
+        check_layout(rate, channels, name)
+        blocks = _blocks(chain([first], frames), first.layout, rate)
+        yield Sound(_within_length(blocks, view, rate, name), rate, channels)
+
+
+def _open(view: View, name: str) -> InputContainer:
+    file: Any = view
+    try:
+        return av.open(file, "r", container_options=_OPTIONS)
+    except av.FFmpegError as error:
+        raise Unreadable(
+            f"{name}: unreadable: not an audio file, or one with a damaged or missing header. "
+            "Check that it plays, and save it as WAV or FLAC."
+        ) from error
+
+
+def _packets(container: InputContainer) -> Iterator["av.Packet[Any]"]:
+    """The sound track's packets, as far as the file can be followed."""
+    try:
+        yield from container.demux(container.streams.audio[0])
+    except (av.FFmpegError, IndexError):  # PyAV raises IndexError if a stream appears in mid-file
+        return
+
+
+def _frames(container: InputContainer, name: str) -> Iterator[av.AudioFrame]:
+    """At least one frame. Damaged packets are skipped."""
+    decoded = damaged = False
+    for packet in _packets(container):
+        try:
+            frames = packet.decode()
+        except av.FFmpegError:
+            damaged = True
+            continue
+        for frame in frames:
+            decoded = True
+            frame.pts = None
+            yield frame
+    if decoded:
+        return
+    if damaged or container.streams.audio[0].codec_context is None:
+        raise Unreadable(f"{name}: unreadable: the sound is damaged, or its coding is unknown. {_CONVERT}")
+    raise NoAudio(f"{name}: no audio: the file has a header but no samples. Record it again.")
+
+
+def _blocks(frames: Iterable[av.AudioFrame], layout: av.AudioLayout, rate: int) -> Iterator[Block]:
+    """Interleaved floats in one layout and rate, though files joined end to end change both midway."""
+    channels = layout.nb_channels
+    for _, run in groupby(frames, lambda f: (f.format.name, f.layout.nb_channels, f.sample_rate)):
+        converter = av.AudioResampler("flt", layout, rate)
+        for joined in chain(_joined(run, BLOCK_VALUES // channels), [None]):
+            for frame in converter.resample(joined):
+                values = np.frombuffer(frame.planes[0], np.float32, frame.samples * channels)
+                yield values.reshape(-1, channels)
+
+
+def _joined(frames: Iterable[av.AudioFrame], length: int) -> Iterator[av.AudioFrame | None]:
+    """Codecs give 20 ms at a time; everything after this is cheaper on long frames."""
+    fifo = av.AudioFifo()
+    for frame in frames:
+        fifo.write(frame)
+        if fifo.samples >= length:
+            yield fifo.read()
+    if fifo.samples:
+        yield fifo.read()
+
+
+def _within_length(blocks: Iterable[Block], view: View, rate: int, name: str) -> Iterator[Block]:
+    seconds = 0.0
+    for block in blocks:
+        before, seconds = seconds, seconds + len(block) / rate
+        if before < _LONG_SECONDS <= seconds:
+            _check_packets(view.rewound(), rate, block.shape[1], name)
+        check_length(seconds, rate, block.shape[1], name)
+        yield block
+
+
+def _check_packets(view: View, rate: int, channels: int, name: str) -> None:
+    """Refuse an over-long file without decoding it. A header's length may be missing or false."""
+    with _open(view, name) as container:
+        tick = float(container.streams.audio[0].time_base or 0)
+        ticks = 0
+        for packet in _packets(container):
+            ticks += packet.duration or 0
+            check_length(ticks * tick, rate, channels, name)

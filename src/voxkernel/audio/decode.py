@@ -1,0 +1,151 @@
+"""The one way in: any audio becomes one talker's samples at 16 or 8 kHz."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from numbers import Integral
+
+import numpy as np
+
+from voxkernel.arrays import Samples
+from voxkernel.audio.array import array_sound
+from voxkernel.audio.channels import Mixer
+from voxkernel.audio.checks import checked
+from voxkernel.audio.container import container_sound
+from voxkernel.audio.files import open_view
+from voxkernel.audio.recording import Audio, Clip, Recording
+from voxkernel.audio.resample import resample_blocks
+from voxkernel.audio.sound import Block, Sound
+from voxkernel.errors import BadRequest, NoAudio
+
+WIDE_RATE = 16_000
+NARROW_RATE = 8_000
+PIECE_SECONDS = 300  # the last piece may be a fifth longer
+_PIECE_CHANNELS = 4  # with more channels than this, pieces are shorter in proportion
+
+
+def as_clip(audio: Audio, channel: int | None = None) -> Clip:
+    """Any audio as a Clip. `channel` applies unless the clip names its own."""
+    if isinstance(audio, Recording):
+        pair = audio.other_side is not None
+        samples = audio.samples if audio.other_side is None else np.stack([audio.samples, audio.other_side])
+        return Clip(
+            (samples, audio.rate),
+            channel=1 if pair else None,
+            condition=audio.condition,
+            sex=audio.sex,
+            name=audio.source,
+        )
+    if not isinstance(audio, Clip):
+        return Clip(audio, channel)
+    return replace(audio, channel=channel) if audio.channel is None else audio
+
+
+def clip_name(clip: Clip) -> str:
+    """What messages call the clip."""
+    if clip.name:
+        return clip.name
+    if isinstance(clip.source, str | os.PathLike):
+        return os.fspath(clip.source)
+    name = getattr(clip.source, "name", None)
+    return name if isinstance(name, str) else "audio"
+
+
+def read_audio(audio: Audio) -> Recording:
+    """The whole recording in memory. For audio of any length, use `read_pieces`."""
+    first, *rest = pieces = list(read_pieces(audio))
+    if not rest:
+        return first
+    sides = [piece.other_side for piece in pieces if piece.other_side is not None]
+    samples = np.concatenate([piece.samples for piece in pieces])
+    return replace(first, samples=samples, other_side=np.concatenate(sides) if sides else None)
+
+
+def read_pieces(audio: Audio) -> Iterator[Recording]:
+    """One or more consecutive mono pieces of at most six minutes, in constant memory.
+
+    They are at 16 kHz, or at 8 kHz if the source's rate is no higher. A refusal may follow earlier pieces.
+    """
+    clip = as_clip(audio)
+    name = clip_name(clip)
+    with _open_sound(clip, name) as sound:
+        rate = NARROW_RATE if sound.rate <= NARROW_RATE else WIDE_RATE
+        kept = _kept_channels(clip.channel, sound.channels, name)
+        blocks = _excerpt(sound, clip, name)
+        if clip.channel is not None:
+            blocks = (block[:, kept] for block in blocks)
+        blocks = resample_blocks(checked(blocks, name), len(kept), sound.rate, rate)
+        length = PIECE_SECONDS * rate * _PIECE_CHANNELS // max(len(kept), _PIECE_CHANNELS)
+        mixer = Mixer(rate, name)
+        for piece in _cut(blocks, length, name):
+            sides = [_centred(side) for side in piece.T]
+            if clip.channel is None:
+                sides = [mixer.mix(sides)]
+            other_side = sides[1] if len(sides) == 2 else None
+            yield Recording(sides[0], rate, name, other_side, clip.condition, clip.sex)
+
+
+@contextmanager
+def _open_sound(clip: Clip, name: str) -> Iterator[Sound]:
+    if isinstance(clip.source, tuple):
+        yield array_sound(clip.source, name)
+    else:
+        with open_view(clip.source, name) as view, container_sound(view, name) as sound:
+            yield sound
+
+
+def _kept_channels(channel: int | None, channels: int, name: str) -> list[int]:
+    """All of them; or the chosen one, followed by the other side if there are two."""
+    if channel is None:
+        return list(range(channels))
+    if not isinstance(channel, Integral) or not 1 <= channel <= channels:
+        raise BadRequest(
+            f"{name}: there is no channel {channel!r}; it has {channels}. "
+            "Channels count from 1: left, or side A of a call, is 1; right, or side B, is 2."
+        )
+    return [channel - 1, 2 - channel] if channels == 2 else [channel - 1]
+
+
+def _excerpt(sound: Sound, clip: Clip, name: str) -> Iterator[Block]:
+    start, end = clip.start or 0.0, math.inf if clip.end is None else clip.end
+    if not 0 <= start < end:
+        raise BadRequest(f"{name}: cannot take {start:g} s to {end:g} s. Start at 0 or later, and end later.")
+    first = round(start * sound.rate)
+    last = round(end * sound.rate) if math.isfinite(end) else 2**63
+    position = 0
+    for block in sound.blocks:
+        part = block[max(first - position, 0) : last - position]
+        position += len(block)
+        if len(part):
+            yield part
+        if position >= last:
+            return
+    if position <= first:
+        raise NoAudio(
+            f"{name}: no audio from {start:g} s on: it ends at {position / sound.rate:.2f} s. "
+            "Check the times, which are in seconds."
+        )
+
+
+def _cut(blocks: Iterable[Block], length: int, name: str) -> Iterator[Block]:
+    """Pieces of `length` samples. A short tail stays with the piece before it."""
+    held: list[Block] = []
+    count = 0
+    for block in blocks:
+        held.append(block)
+        count += len(block)
+        while count > length + length // 5:
+            joined = np.concatenate(held)
+            held, count = [joined[length:].copy()], count - length
+            yield joined[:length]
+    if not count:
+        raise NoAudio(f"{name}: no audio: there are no samples to use. Record it again.")
+    yield held[0] if len(held) == 1 else np.concatenate(held)
+
+
+def _centred(samples: Samples) -> Samples:
+    """A contiguous copy, less any offset that is large enough to be a fault of the recorder."""
+    offset = samples.mean()
+    return samples - offset if abs(offset) > 0.01 else samples.copy()
