@@ -1,0 +1,131 @@
+"""Gaussian mixtures with diagonal covariances: likelihoods, sufficient statistics and MAP adaptation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numba
+import numpy as np
+
+from voxkernel.archive import stored
+from voxkernel.arrays import Doubles, Floats, Frames, Indices
+
+BLOCK_FRAMES = 256
+BEAM = 9.0  # a component this far below a frame's best (a posterior near 1e-4) gets none of that frame
+
+
+@stored("gmm")
+@dataclass(frozen=True, eq=False)
+class DiagGmm:
+    weights: Doubles  # (C,), positive, sums to 1
+    means: Doubles  # (C, D)
+    variances: Doubles  # (C, D), floored
+
+    @cached_property
+    def _quadratic_form(self) -> tuple[Floats, Floats]:
+        """A centre (D,), and the matrix (2D + 1, C) that takes [1, y, y*y] to log w_c N(x | c).
+
+        y is x less the centre, which keeps float32 from cancelling large terms.
+        """
+        centre = (self.weights @ self.means).astype(np.float32)
+        means, precisions = self.means - centre, 1 / self.variances
+        spread = (np.log(2 * np.pi * self.variances) + means**2 * precisions).sum(axis=1)
+        form = np.vstack([np.log(self.weights) - spread / 2, (means * precisions).T, -precisions.T / 2])
+        return centre, np.ascontiguousarray(form, np.float32)
+
+
+@stored("gmm-stats")
+@dataclass(frozen=True, eq=False)
+class Stats:
+    """Sums over frames. Those gathered under one mixture add."""
+
+    count: Doubles  # (C,) of posteriors
+    first: Doubles  # (C, D) of posterior * x
+    second: Doubles  # (C, D) of posterior * x**2, or (C, 0) when they were not asked for
+
+    def __add__(self, other: "Stats") -> "Stats":
+        return Stats(self.count + other.count, self.first + other.first, self.second + other.second)
+
+
+def accumulate(gmm: DiagGmm, frames: Frames, *, second: bool = True) -> Stats:
+    """The statistics of frames (T, D). MAP adaptation of means needs no `second`, and is quicker without."""
+    components, features = gmm.means.shape
+    count, sums = np.zeros(components), np.zeros((components, features * (1 + second)))
+    near, posteriors = np.empty(components, np.uint32), np.empty(components, np.float32)
+    for rows, joint in _joint_blocks(gmm, frames):
+        x = frames[rows].astype(np.float64, order="C")
+        moments = np.hstack([x, x * x]) if second else x
+        _add_near_best(joint, joint.max(axis=1), moments, count, sums, near, posteriors)
+    return Stats(count, sums[:, :features].copy(), sums[:, features:].copy())
+
+
+def map_adapt(ubm: DiagGmm, stats: Stats, *, relevance: float) -> DiagGmm:
+    """Adapt the means only: (F_c + r mu_c) / (n_c + r). Reynolds, Quatieri & Dunn (2000)."""
+    return replace(ubm, means=(stats.first + relevance * ubm.means) / (stats.count[:, None] + relevance))
+
+
+def log_likelihoods(gmm: DiagGmm, frames: Frames) -> Doubles:
+    """log p(x_t) for each frame (T,), over every component."""
+    result = np.empty(len(frames))
+    for rows, joint in _joint_blocks(gmm, frames):
+        result[rows] = _log_sum_exp(joint)
+    return result
+
+
+def top_components(gmm: DiagGmm, frames: Frames, k: int) -> Indices:
+    """Each frame's k likeliest components, best first (T, min(k, C))."""
+    top = np.empty((len(frames), min(k, len(gmm.weights))), np.intp)
+    for rows, joint in _joint_blocks(gmm, frames):
+        for rank in range(top.shape[1]):
+            top[rows, rank] = best = joint.argmax(axis=1)
+            joint[np.arange(len(joint)), best] = -np.inf
+    return top
+
+
+def top_log_likelihoods(gmm: DiagGmm, frames: Frames, top: Indices) -> Doubles:
+    """log p(x_t) for each frame (T,), over its components `top` (T, k) alone.
+
+    With the UBM's `top_components`, this scores a model adapted from it at a cost that ignores C.
+    """
+    centre, form = gmm._quadratic_form
+    joint = np.einsum("tkd,td->tk", form.T[top], _expanded(frames, centre))
+    return _log_sum_exp(joint).astype(np.float64)
+
+
+def _expanded(frames: Frames, centre: Floats) -> Floats:
+    y = np.asarray(frames - centre, np.float32)
+    return np.hstack([np.ones((len(y), 1), np.float32), y, y * y])
+
+
+def _joint_blocks(gmm: DiagGmm, frames: Frames) -> Iterator[tuple[slice, Floats]]:
+    """log w_c N(x_t | c) for a few rows at a time (rows, C)."""
+    centre, form = gmm._quadratic_form
+    for start in range(0, len(frames), BLOCK_FRAMES):
+        rows = slice(start, start + BLOCK_FRAMES)
+        yield rows, _expanded(frames[rows], centre) @ form
+
+
+def _log_sum_exp(joint: Floats) -> Floats:
+    best = joint.max(axis=1)
+    relative = np.maximum(joint - best[:, None], -80)  # denormal results are slow
+    return np.asarray(best + np.log(np.exp(relative, out=relative).sum(axis=1)))
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+def _add_near_best(
+    joint: Floats, best: Floats, moments: Doubles, count: Doubles, sums: Doubles, near: Indices, share: Floats
+) -> None:
+    for t in range(len(joint)):
+        limit, found = best[t] - np.float32(BEAM), 0
+        for c in range(joint.shape[1]):
+            near[found] = c
+            found += joint[t, c] >= limit
+        total = 0.0
+        for i in range(found):
+            share[i] = np.exp(joint[t, near[i]] - best[t])
+            total += share[i]
+        for i in range(found):
+            c, posterior = near[i], share[i] / total
+            count[c] += posterior
+            for d in range(moments.shape[1]):
+                sums[c, d] += posterior * moments[t, d]
