@@ -1,0 +1,94 @@
+"""From a row of a list to the audio that it names."""
+
+import math
+import os
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from voxkernel.audio.recording import Clip
+from voxkernel.corpus.cells import SEXES, SIDES, UNSTATED, is_audio_name, number, seconds, split_side
+from voxkernel.corpus.faults import Faults, quote
+
+IMPLIED_SUFFIXES = (".sph", ".wav", ".flac")  # NIST's lists leave the suffix out
+
+
+def find_file(folder: Path, name: str) -> Path | None:
+    """The file with this name, written with either kind of slash and in either Unicode form."""
+    name = name.replace("\\", "/")
+    for suffix in ("",) if is_audio_name(name) else ("", *IMPLIED_SUFFIXES):
+        path = folder / (os.path.expanduser(name) + suffix)  # noqa: PTH111 (Path's raises for unknown users)
+        if not name.isascii():
+            path = _as_on_disk(path)
+        if os.path.isfile(path):  # noqa: PTH113 (Path's raises for names that are too long)
+            return path
+    return None
+
+
+def _as_on_disk(path: Path) -> Path:
+    found = Path()
+    for part in path.parts:
+        decomposed = found / unicodedata.normalize("NFD", part)
+        use_decomposed = not os.path.lexists(found / part) and os.path.lexists(decomposed)
+        found = decomposed if use_decomposed else found / part
+    return found
+
+
+@dataclass(frozen=True)
+class ClipFinder:
+    """Turns one list's rows into clips. After a fault the clip is a stand-in, never to be read."""
+
+    path: Path  # the list
+    faults: Faults
+    root: str | os.PathLike[str] | None = None  # where relative paths start, if not beside the list
+    utterances: Mapping[str, Clip] = field(default_factory=dict)  # ids that the list may use for paths
+
+    def clip(self, line: int, name: str, cells: Mapping[str, str]) -> Clip:
+        """The audio called `name`, with what the row's cells say about it."""
+        stated = {column: cell for column, cell in cells.items() if cell.lower() not in UNSTATED}
+        clip = self._find(line, name)
+        start, end = (self._time(line, column, stated.get(column)) for column in ("start", "end"))
+        if end is not None and end <= (start or 0):
+            self.faults.add(self.path, line, f"ends at {end:g} s, not after its start. Correct the times.")
+        return replace(
+            clip,
+            channel=self._channel(line, stated.get("channel")) or clip.channel,
+            start=clip.start if start is None else start,
+            end=clip.end if end is None else end,
+            condition=stated.get("condition", "").lower() or clip.condition,
+            sex=self.sex(line, stated.get("sex")) or clip.sex,
+        )
+
+    def sex(self, line: int, cell: str | None) -> str | None:
+        if cell is not None and cell.lower() not in (*SEXES, *UNSTATED, "u", "x", "o", "other"):
+            self.faults.add(self.path, line, f"the sex is {quote(cell)}. Write f or m, or leave it empty.")
+        return SEXES.get((cell or "").lower())
+
+    def _find(self, line: int, name: str) -> Clip:
+        folder = Path(self.path.parent if self.root is None else self.root).absolute()
+        for stem, channel in dict.fromkeys([(name, None), split_side(name)]):
+            if clip := self.utterances.get(stem.replace("\\", "/")):
+                return replace(clip, channel=channel or clip.channel)
+            if path := find_file(folder, stem):
+                return Clip(path, channel)
+        wanted = "no utterance has this id, and there is no such file" if self.utterances else "no such file"
+        self.faults.add(self.path, line, f"{quote(name)}: {wanted} in {folder}. Correct it, or remove it.")
+        return Clip(name)
+
+    def _channel(self, line: int, cell: str | None) -> int | None:
+        if cell is None:
+            return None
+        channel = {**SIDES, "l": 1, "left": 1, "r": 2, "right": 2}.get(cell.lower()) or number(cell)
+        if channel >= 1 and channel % 1 == 0:
+            return int(channel)
+        self.faults.add(self.path, line, f"the channel is {quote(cell)}. Count from 1, or write A or B.")
+        return None
+
+    def _time(self, line: int, column: str, cell: str | None) -> float | None:
+        if cell is None:
+            return None
+        if 0 <= (time := seconds(cell)) < math.inf:
+            return time
+        self.faults.add(self.path, line, f"the {column} is {quote(cell)}. Give seconds, such as 12.5.")
+        return None

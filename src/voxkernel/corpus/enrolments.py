@@ -1,0 +1,126 @@
+"""Enrolment lists, and the audio that a trial list needs."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from voxkernel.arrays import Pairs
+from voxkernel.audio.recording import Clip
+from voxkernel.corpus.cells import is_audio_name, split_side
+from voxkernel.corpus.clips import ClipFinder
+from voxkernel.corpus.corpora import gather_corpus
+from voxkernel.corpus.faults import Faults, quote
+from voxkernel.corpus.kaldi import is_data_directory
+from voxkernel.corpus.layouts import PATH_HEADINGS, SPEAKER_HEADINGS, Form
+from voxkernel.corpus.tables import Column, ListPath, read_table
+from voxkernel.corpus.trials import MODEL_HEADINGS, Trials, gather_trials
+
+ENROLMENTS = Form(
+    "a header with the columns model and path, or `model path` on each line",
+    required={
+        "model": (*MODEL_HEADINGS, "name"),
+        "path": (*PATH_HEADINGS, "segment", "segmentid", "utterance", "utt"),
+    },
+    optional={"speaker": SPEAKER_HEADINGS},
+    orders=("model sex path", "model path sex", "model path"),  # the first is NIST's .trn
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """A trial list with its audio. Only the models that it tries are enrolled."""
+
+    trials: Trials
+    enrolments: list[list[Clip]]  # in the order of `trials.models.values`
+    tests: list[Clip]
+    pairs: Pairs  # in trial order
+
+
+def read_experiment(
+    enroll: ListPath | None, trials: ListPath, *, tests: ListPath | None = None, root: ListPath | None = None
+) -> Experiment:
+    """Read and check the lists of a scoring run.
+
+    Without `enroll`, each trial's left side names audio too. Lists may use the utterance ids of the corpus
+    `tests`, which is by default the Kaldi data directory that holds the trials. Relative paths start at
+    `root`, or else beside their list.
+    """
+    if tests is None and is_data_directory(Path(trials).parent):
+        tests = Path(trials).parent
+    with Faults() as faults:
+        utterances = {} if tests is None else _by_id(Path(tests), faults, root)
+        enrolled = {}
+        if enroll is not None:
+            enrolled = _read_enrolments(ClipFinder(Path(enroll), faults, root, utterances))
+        listed = gather_trials(trials, faults, enrolled)
+        finder = ClipFinder(listed.path, faults, root, utterances)
+        enrolments = []
+        for name, line in zip(listed.models.values, listed.lines[listed.models.first_rows()], strict=True):
+            if enroll is None:
+                enrolled[name] = [finder.clip(line, name, {})]
+            elif name not in enrolled:
+                faults.add(trials, line, f"the model {quote(name)} is not in {enroll}. Enrol it there.")
+            enrolments.append(enrolled.get(name, []))
+        parts = _test_parts(listed)
+        pairs = np.column_stack([listed.models.codes, parts.codes])
+        return Experiment(listed, enrolments, _test_clips(listed, parts, finder), pairs)
+
+
+def _by_id(corpus: Path, faults: Faults, root: ListPath | None) -> dict[str, Clip]:
+    """Clips by id and by their file's bare name; a name that two clips share finds neither."""
+    utterances = gather_corpus(corpus, faults, root)
+    ids = [(utterance.id, utterance.clip) for utterance in utterances]
+    stems = [(Path(name).stem, clip) for name, clip in ids if is_audio_name(name)]
+    return _unambiguous(stems) | _unambiguous(ids)
+
+
+def _unambiguous(named: list[tuple[str, Clip]]) -> dict[str, Clip]:
+    clips = dict(named)
+    shared = {name for name, clip in named if clips[name] != clip}
+    return {name: clip for name, clip in clips.items() if name not in shared}
+
+
+def _read_enrolments(finder: ClipFinder) -> dict[str, list[Clip]]:
+    enrolled: dict[str, list[Clip]] = {}
+    if finder.path.is_dir():
+        for utterance in gather_corpus(finder.path, finder.faults, finder.root):
+            enrolled.setdefault(utterance.speaker, []).append(utterance.clip)
+        return enrolled
+    for line, cells in read_table(finder.path, ENROLMENTS, finder.faults).rows():
+        for name in _names(cells["path"], finder.utterances):
+            enrolled.setdefault(cells["model"], []).append(finder.clip(line, name, cells))
+    return {model: list(dict.fromkeys(clips)) for model, clips in enrolled.items()}
+
+
+def _names(cell: str, utterances: Mapping[str, Clip]) -> list[str]:
+    """One path, or several recordings as in NIST's "a.sph:A,b.sph:B" and Kaldi's spk2utt."""
+    names = re.split(r"[, ]+", cell)
+    several = all(name in utterances or is_audio_name(name) or split_side(name)[1] for name in names)
+    return names if several else [cell]
+
+
+def _test_parts(trials: Trials) -> Column:
+    """One value for each distinct stretch of test audio."""
+    times = [trials.columns[name].tolist() for name in ("start", "end") if name in trials.columns]
+    if not times:
+        return trials.tests
+    return Column.of(["\n".join(cells) for cells in zip(trials.tests.tolist(), *times, strict=True)])
+
+
+def _test_clips(trials: Trials, parts: Column, finder: ClipFinder) -> list[Clip]:
+    """A trial's sex or condition describes its test only if every trial of that test agrees."""
+    first = parts.first_rows()
+    cells: list[dict[str, str]] = [{} for _ in first]
+    for name in trials.columns.keys() & {"sex", "condition", "channel", "start", "end"}:
+        column = trials.columns[name]
+        disputed = parts.codes[column.codes != column.codes[first][parts.codes]]
+        for part in np.setdiff1d(np.arange(len(first)), disputed).tolist():
+            cells[part][name] = column[first[part]]
+    clips = []
+    for row, stated in zip(first.tolist(), cells, strict=True):
+        name = trials.tests[row].removesuffix(f":{stated.get('channel', '').lower()}")
+        clips.append(finder.clip(trials.lines[row], name, stated))
+    return clips

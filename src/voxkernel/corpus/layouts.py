@@ -1,0 +1,177 @@
+"""How a list is laid out: its separator, and its header or the field's usual column order."""
+
+import csv
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from voxkernel.corpus.cells import DECISIONS, LABELS, SEXES, SIDES, is_audio_name, number
+
+SEPARATORS = "\t;, "  # in order of preference
+MAX_TITLE_ROWS = 30
+MORE = "..."  # ends a column order that may go on with unnamed columns
+
+# Without a header, these columns are known by what they hold. All the others are names.
+_RECOGNISERS: dict[str, Callable[[str], bool]] = {
+    "sex": SEXES.__contains__,
+    "channel": SIDES.__contains__,
+    "label": LABELS.__contains__,
+    "class": lambda cell: cell in LABELS or cell == "2",
+    "decision": DECISIONS.__contains__,
+    "score": lambda cell: cell == "nan" or number(cell) == number(cell),
+}
+_COMMON_COLUMNS = {
+    "sex": ("sex", "gender"),
+    "channel": ("channel", "side", "chan"),
+    "condition": ("condition",),
+    "start": ("start", "starttime", "begin"),
+    "end": ("end", "endtime", "stop"),
+}
+PATH_HEADINGS = ("path", "filepath", "audiopath", "wavpath", "file", "filename", "audiofile", "audio", "wav")
+SPEAKER_HEADINGS = ("speaker", "speakerid", "spk", "spkid", "speakername", "subjectid", "clientid")
+
+
+@dataclass(frozen=True)
+class Form:
+    """One kind of list."""
+
+    expected: str  # completes "expected ..." in an error
+    required: Mapping[str, tuple[str, ...]]  # a column's name, and its headings from the best
+    optional: Mapping[str, tuple[str, ...]]
+    orders: tuple[str, ...] = ()  # the columns of its forms that have no header
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    columns: tuple[str, ...]  # "" for one without a heading
+    skip: int  # lines before the first row
+    header: Sequence[str] | None = None
+
+    def rows(self, lines: Iterable[str]) -> Any:
+        """A csv reader of the lines."""
+        return _reader(lines, self.separator)
+
+    def fit(self, cells: list[str], known: Container[str] = ()) -> list[str] | None:
+        """One cell for each column; None if there are too many. `known` are first names with spaces."""
+        width = len(self.columns)
+        cells = _trimmed(cells)
+        if len(cells) <= width:
+            return cells + [""] * (width - len(cells))
+        return _rejoin(cells, self.columns, known) if self.separator == " " else None
+
+
+def heading_key(heading: str) -> str:
+    """A heading without its case, punctuation and unit: "Start time (s)" is "starttime"."""
+    return re.sub(r"\(\w*\)|\[\w*\]|[\W_]", "", heading.lower())
+
+
+def find_layout(lines: Sequence[str], form: Form) -> Layout | None:
+    """The layout that a list's first lines have, if it is one of the form's."""
+    samples = {separator: list(_sample(lines, separator)) for separator in SEPARATORS}
+    headed = [layout for separator, rows in samples.items() if (layout := _headed(rows, separator, form))]
+    if headed:
+        return min(headed, key=lambda layout: layout.skip)
+    ranked = [
+        ranking
+        for separator, rows in samples.items()
+        for order in form.orders
+        if (ranking := _ranked(rows, separator, tuple(order.split())))
+    ]
+    return max(ranked, key=lambda ranking: ranking[0])[1] if ranked else None
+
+
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip(" \n") for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    end = len(cells)
+    while end and not cells[end - 1].strip():
+        end -= 1
+    return cells[:end]
+
+
+def _sample(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    for index, line in enumerate(lines):
+        try:
+            cells = _trimmed([cell.strip() for cell in next(_reader([line], separator))])
+        except csv.Error:
+            continue
+        if cells:
+            yield index, cells
+
+
+def _headed(rows: list[tuple[int, list[str]]], separator: str, form: Form) -> Layout | None:
+    for index, cells in rows[:MAX_TITLE_ROWS]:
+        headings = cells[1:] if separator == " " and cells[0] == "#" else cells
+        keys = [heading_key(heading) for heading in headings]
+        names: dict[str, str] = {}
+        for name, spellings in {**form.required, **_COMMON_COLUMNS, **form.optional}.items():
+            if found := [key for key in spellings if key in keys and key not in names]:
+                names[found[0]] = name
+        is_prose = separator == " " and any(heading[-1:] in ",;:." for heading in headings)
+        if form.required.keys() <= set(names.values()) and not is_prose:
+            columns = (names.get(key, heading.lower()) for key, heading in zip(keys, headings, strict=True))
+            return Layout(separator, tuple(columns), index + 1, headings)
+    return None
+
+
+def _ranked(
+    rows: list[tuple[int, list[str]]], separator: str, order: tuple[str, ...]
+) -> tuple[tuple[int, int, int], Layout] | None:
+    """How well an order explains the rows, if it fits most: recognised columns count first."""
+    rows = [(index, cells) for index, cells in rows if not is_comment(cells)]
+    if not rows:
+        return None
+    if order[-1] == MORE:
+        width = max(len(cells) for _, cells in rows)
+        order = (*order[:-1], *(f"column{n + 1}" for n in range(len(order) - 1, width)))
+    layout = Layout(separator, order, 0)
+    fitting = [(index, cells) for index, cells in rows if _recognised(layout, cells)]
+    if not fitting:
+        return None
+    above = [cells for index, cells in rows if index < fitting[0][0]]
+    titled = len(above) <= MAX_TITLE_ROWS and all(_is_title(cells, fitting) for cells in above)
+    if 2 * len(fitting) < len(rows) - titled * len(above):
+        return None
+    recognised = sum(name in _RECOGNISERS for name in order)
+    rank = (recognised, len(fitting), -SEPARATORS.index(separator))
+    return rank, Layout(separator, order, fitting[0][0] if titled else 0)
+
+
+def is_comment(cells: Sequence[str]) -> bool:
+    return cells[0] == "#" or cells[0].startswith(("# ", "##"))
+
+
+def _recognised(layout: Layout, cells: list[str]) -> bool:
+    fitted = layout.fit(cells)
+    return fitted is not None and all(
+        _RECOGNISERS.get(name, bool)(cell.lower()) or name.startswith("column")
+        for name, cell in zip(layout.columns, fitted, strict=True)
+    )
+
+
+def _is_title(cells: list[str], rows: list[tuple[int, list[str]]]) -> bool:
+    """Whether a row is too unlike the others to be one of them with a mistake in it."""
+    alike = any(len(row) == len(cells) or cells[0] in row for _, row in rows)
+    return not alike and not any(map(is_audio_name, cells))
+
+
+def _rejoin(words: list[str], columns: tuple[str, ...], known: Container[str]) -> list[str] | None:
+    """Put back together the names that hold spaces, in a row that spaces separate."""
+    names = [n for n, column in enumerate(columns) if column in ("model", "test", "path")]
+    if not names:
+        return None
+    last = names[-1]
+    end = last + 1 + len(words) - len(columns)
+    if last - 1 not in names:
+        return [*words[:last], " ".join(words[last:end]), *words[end:]]
+    both = words[last - 1 : end]
+    cuts = range(1, min(len(both), 30))
+    cut = next((n for n in reversed(cuts) if " ".join(both[:n]) in known), 0)
+    cut = cut or next((n for n in cuts if is_audio_name(both[n - 1]) and is_audio_name(both[-1])), 1)
+    return [*words[: last - 1], " ".join(both[:cut]), " ".join(both[cut:]), *words[end:]]
