@@ -95,7 +95,7 @@ def to_json(result: object) -> str:
 
 
 def exit_status(run: Callable[[], object], *, as_json: bool) -> int:
-    """Run a verb and report its failure, if any. Only a decision, or a lock, gives 1; only success gives 0."""
+    """Run a verb and report its failure. Only a decision or a lock gives 1; only success gives 0."""
     try:
         run()
         sys.stdout.flush()

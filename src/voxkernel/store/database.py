@@ -1,0 +1,113 @@
+"""A store: a database that is opened when first used, and read or written one transaction at a time."""
+
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import sqlalchemy as sa
+
+from voxkernel.errors import StoreError, UnknownName
+from voxkernel.store import erasure, revisions
+from voxkernel.store.backends import Location, backend_at
+
+_opening = threading.Lock()
+
+
+class NoStore(UnknownName):
+    """Nothing has been stored here yet, so no name is known."""
+
+
+class Store:
+    """Safe to share between threads, and to open from several processes.
+
+    Readers see one snapshot and wait for nobody. Writers take turns, so what a writer has read
+    stays true until it commits: keep slow work outside.
+    """
+
+    def __init__(self, location: Location = None) -> None:
+        self.backend = backend_at(location)
+        self.label = self.backend.label  # for messages: it holds no password
+        self._ready = False
+        self._turn = threading.Lock()  # SQLite's own wait polls, and is not fair
+        weakref.finalize(self, self.backend.engine.dispose)
+
+    def open(self, *, create: bool = False) -> None:
+        """Check the store and bring its schema up to date. Raises NoStore if there is none to open."""
+        if self._ready:
+            return
+        with _opening, self._explaining():
+            try:
+                self._open(create)
+            except BaseException:
+                self.close()
+                raise
+            self._ready = True
+
+    def close(self) -> None:
+        """Drop the connections. A later use makes new ones."""
+        self.backend.engine.dispose()
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        self.open()
+        with self._explaining(), self._transaction(self.backend.begin_reading) as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self, *, create: bool = False) -> Iterator[sa.Connection]:
+        """One transaction: all of it is on the disk when the block ends, or none of it if that raises."""
+        self.open(create=create)
+        with self._turn, self._explaining(), self._transaction(self.backend.begin_writing) as connection:
+            yield connection
+
+    @contextmanager
+    def erasing(self, *, create: bool = False) -> Iterator[sa.Connection]:
+        """`writing`, after which nothing that it deleted is left in SQLite's log."""
+        with self.writing(create=create) as connection:
+            yield connection
+        with self._turn, self._explaining(), self.backend.engine.connect() as connection:
+            erasure.empty_log(connection)
+
+    def _open(self, create: bool) -> None:
+        revision = None
+        if self.backend.exists():
+            with self._transaction(self.backend.begin_reading) as connection:
+                revision = revisions.revision_of(connection, self.label)
+        elif create:
+            self.backend.create()
+        if revision is None:
+            if not create:
+                raise NoStore(f"{self.label}: there is no store here yet. Check the path, or enrol first.")
+            self.backend.prepare()
+        if revision != revisions.CURRENT:
+            with self._transaction(self.backend.begin_writing) as connection:
+                if (
+                    revisions.revision_of(connection, self.label) != revisions.CURRENT
+                ):  # still, under the lock
+                    revisions.upgrade(connection)
+
+    @contextmanager
+    def _transaction(self, begin: Sequence[str]) -> Iterator[sa.Connection]:
+        with self.backend.engine.begin() as connection:
+            for statement in begin:
+                connection.exec_driver_sql(statement)
+            yield connection
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except sa.exc.SQLAlchemyError as error:
+            cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+            if "not a database" in cause or "malformed" in cause:
+                problem = (
+                    "not a voxkernel store, or damaged or cut short. Check the path, or restore a backup"
+                )
+            else:
+                problem = f"cannot use the store ({cause}). Check that it is reachable, writable and not full"
+            raise StoreError(f"{self.label}: {problem}.") from error
+        except OSError as error:
+            raise StoreError(
+                f"{self.label}: cannot use the store ({error.strerror}). Check the path and its permissions."
+            ) from error

@@ -1,0 +1,1 @@
+"""Alembic migrations. Each runs inside the write transaction that opens the store."""

@@ -1,0 +1,73 @@
+"""The tables as they are now. A change here needs a migration, and a new `revisions.CURRENT`.
+
+Times are seconds since 1970, in UTC. Large columns come last: SQLite walks past every earlier one.
+"""
+
+import sqlalchemy as sa
+
+from voxkernel.store.erasure import ErasableBytes
+
+metadata = sa.MetaData()
+_Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+# One row. It counts changes to the profiles, so that a cached gallery knows when it is stale.
+state = sa.Table("state", metadata, sa.Column("generation", sa.BigInteger, nullable=False))
+
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("checksum", sa.Text, nullable=False),
+    sa.Column("calibrated", sa.Boolean, nullable=False),
+    sa.Column("archive", sa.LargeBinary, nullable=False),
+)
+
+profiles = sa.Table(
+    "profiles",
+    metadata,
+    sa.Column("id", _Serial, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False, unique=True),
+    sa.Column("system", sa.Text, nullable=False),
+    sa.Column("model", sa.Text, sa.ForeignKey("models.digest"), nullable=False, index=True),
+    sa.Column("version_id", sa.BigInteger),  # null only inside the transaction that enrols
+    sa.Column("rejections", sa.Integer, nullable=False),
+    sa.Column("locked_until", sa.Double),
+    sqlite_autoincrement=True,
+)
+
+versions = sa.Table(
+    "versions",
+    metadata,
+    sa.Column("id", _Serial, primary_key=True),
+    sa.Column("profile_id", sa.BigInteger, sa.ForeignKey("profiles.id"), nullable=False),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("cause", sa.Text, nullable=False),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("score", sa.Double),
+    sa.Column("files", sa.Integer, nullable=False),
+    sa.Column("speech_seconds", sa.Double, nullable=False),
+    sa.Column("voiceprint", ErasableBytes, nullable=False),
+    sa.UniqueConstraint("profile_id", "number"),
+    sqlite_autoincrement=True,  # an id is never used twice, so it names one voiceprint for ever
+)
+
+audit = sa.Table(
+    "audit",
+    metadata,
+    sa.Column("id", _Serial, primary_key=True),
+    sa.Column("profile_id", sa.BigInteger, sa.ForeignKey("profiles.id"), index=True),
+    sa.Column("time", sa.Double, nullable=False, index=True),
+    sa.Column("verb", sa.Text, nullable=False),
+    sa.Column("outcome", sa.Text, nullable=False),
+    sa.Column("score", sa.Double),
+    sa.Column("threshold", sa.Double),
+    sa.Column("far", sa.Double),
+)
+
+vocabularies = sa.Table(
+    "vocabularies",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("vocabulary", ErasableBytes, nullable=False),
+)
