@@ -27,7 +27,7 @@ class Hmm:
 @stored("hmm-stats")
 @dataclass(frozen=True, eq=False)
 class HmmStats:
-    """Each state's sums. All are gathered under the one prior mixture, so they add however the model moves."""
+    """Each state's sums. All are gathered under the one prior, so they add however the model moves."""
 
     states: tuple[Stats, ...]
 
