@@ -73,8 +73,11 @@ class Sqlite:
             isolation_level=None,
             check_same_thread=False,
         )
-        connection.execute("PRAGMA secure_delete = ON")
-        connection.execute("PRAGMA synchronous = FULL")
+        try:
+            connection.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = FULL")
+        except sqlite3.Error:
+            connection.close()  # now, so that no log files are left beside a damaged store
+            raise
         return connection
 
 
