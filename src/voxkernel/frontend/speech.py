@@ -8,8 +8,10 @@ from voxkernel.audio.decode import read_pieces
 from voxkernel.audio.recording import Audio, Recording
 from voxkernel.audio.resample import resample
 from voxkernel.errors import NoSpeech, TooLittleSpeech
+from voxkernel.frontend.bands import band_powers
+from voxkernel.frontend.bandwidth import is_narrowband
 from voxkernel.frontend.quality import Quality
-from voxkernel.frontend.vad import find_speech
+from voxkernel.frontend.vad import find_activity
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +39,10 @@ class Speech:
 
 def detect_speech(recording: Recording) -> Speech:
     """Never refuses: for silence, noise or tones the mask is empty and `quality.seconds` is 0."""
-    mask, snr_db = find_speech(recording.samples, recording.rate)
-    return Speech(recording, mask, Quality(int(mask.sum()) / 100, recording.rate <= 8000, snr_db))
+    powers = band_powers(recording.samples, recording.rate)
+    activity = find_activity(powers)
+    mask = activity.mask
+    return Speech(recording, mask, Quality(int(mask.sum()) / 100, is_narrowband(powers, mask), activity.snr_db))
 
 
 def speech_pieces(audio: Audio, *, min_seconds: float) -> Iterator[Speech]:

@@ -1,0 +1,43 @@
+"""Sliding windows over a value or a flag for each frame."""
+
+import numpy as np
+
+from voxkernel.arrays import Floats, Mask
+
+
+def decibels(power: Floats) -> Floats:
+    return 10 * np.log10(power + 1e-30)
+
+
+def smooth(values: Floats) -> Floats:
+    """The mean of each frame and its two neighbours, along the first axis."""
+    padded = np.concatenate([values[:1], values, values[-1:]])
+    return (padded[:-2] + padded[1:-1] + padded[2:]) / 3
+
+
+def window_ranges(values: Floats, length: int) -> Floats:
+    """Largest less smallest in each whole window: (T,) -> (T - length + 1,)."""
+    high = low = values
+    covered = 1
+    while covered < length:
+        step = min(covered, length - covered)
+        high, low = np.maximum(high[:-step], high[step:]), np.minimum(low[:-step], low[step:])
+        covered += step
+    return high - low
+
+
+def widen(mask: Mask, before: int, after: int) -> Mask:
+    """Extend each run of set frames."""
+    counts = np.cumsum(np.concatenate([np.zeros(after + 1, bool), mask, np.zeros(before, bool)]))
+    return counts[before + after + 1 :] > counts[: len(mask)]
+
+
+def bridge(mask: Mask, gap: int) -> Mask:
+    """Fill the gaps of at most `gap` frames between runs."""
+    widened = widen(np.concatenate([mask, np.zeros(gap, bool)]), 0, gap)
+    return ~widen(~widened, gap, 0)[: len(mask)]
+
+
+def drop_short(mask: Mask, length: int) -> Mask:
+    """Clear the runs of fewer than `length` frames."""
+    return ~bridge(np.concatenate([[True], ~mask, [True]]), length - 1)[1:-1]
