@@ -8,9 +8,19 @@ from typing import Annotated
 
 import typer
 
+from voxkernel.cli import deciding, demo, enroll, evaluation, features, speakers
 from voxkernel.cli.common import exit_status
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
+app.command("demo")(demo.demo)
+app.command("compare")(deciding.compare)
+app.command("enroll")(enroll.enroll)
+app.command("verify")(deciding.verify)
+app.command("identify")(deciding.identify)
+app.add_typer(speakers.app, name="speakers")
+app.command("eval")(evaluation.evaluate)
+app.command("fuse")(evaluation.fuse)
+app.command("features")(features.features)
 
 
 def _print_version(wanted: bool) -> None:

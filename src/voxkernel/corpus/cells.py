@@ -16,9 +16,10 @@ LABELS = {
 }
 DECISIONS = {"accept": True, "reject": False}
 SIDES = {"a": 1, "b": 2}
-AUDIO_SUFFIXES = frozenset(
-    ".3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .avi .caf .flac .gsm .m4a .mka .mkv .mov .mp2 .mp3 .mp4 "
-    ".nist .oga .ogg .opus .rf64 .shn .snd .sph .spx .w64 .wav .wave .webm .wma .wv".split()
+_AUDIO_SUFFIX = re.compile(
+    r"\.(3gp|aac|ac3|aif|aifc|aiff|amr|ape|au|avi|caf|flac|gsm|m4a|mka|mkv|mov|mp2|mp3|mp4"
+    r"|nist|oga|ogg|opus|rf64|shn|snd|sph|spx|w64|wav|wave|webm|wma|wv)\Z",
+    re.IGNORECASE,
 )
 
 
@@ -28,7 +29,7 @@ def composed(text: str) -> str:
 
 
 def is_audio_name(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in AUDIO_SUFFIXES
+    return _AUDIO_SUFFIX.search(name) is not None
 
 
 def number(cell: str) -> float:

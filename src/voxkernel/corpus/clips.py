@@ -5,12 +5,15 @@ import os
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from voxkernel.audio.recording import Clip
 from voxkernel.corpus.cells import SEXES, SIDES, UNSTATED, is_audio_name, number, seconds, split_side
 from voxkernel.corpus.faults import Faults, quote
 
+T = TypeVar("T")
 IMPLIED_SUFFIXES = (".sph", ".wav", ".flac")  # NIST's lists leave the suffix out
 
 
@@ -33,6 +36,13 @@ def _as_on_disk(path: Path) -> Path:
         use_decomposed = not os.path.lexists(found / part) and os.path.lexists(decomposed)
         found = decomposed if use_decomposed else found / part
     return found
+
+
+def unambiguous(named: list[tuple[str, T]]) -> dict[str, T]:
+    """Items by name, less the names that different items share."""
+    items = dict(named)
+    shared = {name for name, item in named if items[name] != item}
+    return {name: item for name, item in items.items() if name not in shared}
 
 
 @dataclass(frozen=True)
@@ -70,11 +80,17 @@ class ClipFinder:
         for stem, channel in dict.fromkeys([(name, None), split_side(name)]):
             if clip := self.utterances.get(stem.replace("\\", "/")):
                 return replace(clip, channel=channel or clip.channel)
-            if path := find_file(folder, stem):
+            if path := find_file(folder, stem) or self._segments.get(stem.removesuffix(".sph")):
                 return Clip(path, channel)
         wanted = "no utterance has this id, and there is no such file" if self.utterances else "no such file"
         self.faults.add(self.path, line, f"{quote(name)}: {wanted} in {folder}. Correct it, or remove it.")
         return Clip(name)
+
+    @cached_property
+    def _segments(self) -> dict[str, Path]:
+        """NIST's keys name a SPHERE file without its folder, so it is looked for anywhere under `root`."""
+        paths = [] if self.root is None else Path(self.root).absolute().rglob("*.sph")
+        return unambiguous([(path.stem, path) for path in paths])
 
     def _channel(self, line: int, cell: str | None) -> int | None:
         if cell is None:

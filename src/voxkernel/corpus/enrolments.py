@@ -10,7 +10,7 @@ import numpy as np
 from voxkernel.arrays import Pairs
 from voxkernel.audio.recording import Clip
 from voxkernel.corpus.cells import is_audio_name, split_side
-from voxkernel.corpus.clips import ClipFinder
+from voxkernel.corpus.clips import ClipFinder, unambiguous
 from voxkernel.corpus.corpora import gather_corpus
 from voxkernel.corpus.faults import Faults, quote
 from voxkernel.corpus.kaldi import is_data_directory
@@ -74,13 +74,7 @@ def _by_id(corpus: Path, faults: Faults, root: ListPath | None) -> dict[str, Cli
     utterances = gather_corpus(corpus, faults, root)
     ids = [(utterance.id, utterance.clip) for utterance in utterances]
     stems = [(Path(name).stem, clip) for name, clip in ids if is_audio_name(name)]
-    return _unambiguous(stems) | _unambiguous(ids)
-
-
-def _unambiguous(named: list[tuple[str, Clip]]) -> dict[str, Clip]:
-    clips = dict(named)
-    shared = {name for name, clip in named if clips[name] != clip}
-    return {name: clip for name, clip in clips.items() if name not in shared}
+    return unambiguous(stems) | unambiguous(ids)
 
 
 def _read_enrolments(finder: ClipFinder) -> dict[str, list[Clip]]:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from voxkernel.corpus.cells import DECISIONS, LABELS, SEXES, SIDES, is_audio_name, number
@@ -11,6 +11,8 @@ from voxkernel.corpus.cells import DECISIONS, LABELS, SEXES, SIDES, is_audio_nam
 SEPARATORS = "\t;, "  # in order of preference
 MAX_TITLE_ROWS = 30
 MORE = "..."  # ends a column order that may go on with unnamed columns
+
+_Rows = list[tuple[int, list[str]]]  # a line's index and its cells
 
 # Without a header, these columns are known by what they hold. All the others are names.
 _RECOGNISERS: dict[str, Callable[[str], bool]] = {
@@ -53,6 +55,12 @@ class Layout:
         """A csv reader of the lines."""
         return _reader(lines, self.separator)
 
+    def is_comment(self, cells: list[str]) -> bool:
+        """In a table, a full row is data even if it starts with "#"."""
+        if not cells[0].startswith("#"):
+            return False
+        return not cells[0].strip("#") if self.separator == " " else len(_trimmed(cells)) == 1
+
     def fit(self, cells: list[str], known: Container[str] = ()) -> list[str] | None:
         """One cell for each column; None if there are too many. `known` are first names with spaces."""
         width = len(self.columns)
@@ -70,16 +78,20 @@ def heading_key(heading: str) -> str:
 def find_layout(lines: Sequence[str], form: Form) -> Layout | None:
     """The layout that a list's first lines have, if it is one of the form's."""
     samples = {separator: list(_sample(lines, separator)) for separator in SEPARATORS}
-    headed = [layout for separator, rows in samples.items() if (layout := _headed(rows, separator, form))]
-    if headed:
-        return min(headed, key=lambda layout: layout.skip)
+    headed = {separator: _headed(rows, separator, form) for separator, rows in samples.items()}
+    spaced = headed.pop(" ")
+    if tables := [layout for layout in headed.values() if layout]:
+        return min(tables, key=lambda layout: layout.skip)
     ranked = [
         ranking
         for separator, rows in samples.items()
         for order in form.orders
-        if (ranking := _ranked(rows, separator, tuple(order.split())))
+        if (ranking := _ranked(rows, Layout(separator, tuple(order.split()), 0), form))
     ]
-    return max(ranked, key=lambda ranking: ranking[0])[1] if ranked else None
+    bare = max(ranked, key=lambda ranking: ranking[0])[1] if ranked else None
+    # "Speaker test list" reads as a header, but is a title if it hides the labels or scores below it.
+    hidden = bare and spaced and {"label", "score"} & set(bare.columns) - set(spaced.columns)
+    return bare if hidden else spaced or bare
 
 
 def _reader(lines: Iterable[str], separator: str) -> Any:
@@ -105,46 +117,39 @@ def _sample(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[st
             yield index, cells
 
 
-def _headed(rows: list[tuple[int, list[str]]], separator: str, form: Form) -> Layout | None:
-    for index, cells in rows[:MAX_TITLE_ROWS]:
+def _headed(rows: _Rows, separator: str, form: Form) -> Layout | None:
+    for position, (index, cells) in enumerate(rows[:MAX_TITLE_ROWS], 1):
+        widest = max((len(row) for _, row in rows[position:]), default=len(cells))
         headings = cells[1:] if separator == " " and cells[0] == "#" else cells
         keys = [heading_key(heading) for heading in headings]
         names: dict[str, str] = {}
         for name, spellings in {**form.required, **_COMMON_COLUMNS, **form.optional}.items():
             if found := [key for key in spellings if key in keys and key not in names]:
                 names[found[0]] = name
-        is_prose = separator == " " and any(heading[-1:] in ",;:." for heading in headings)
+        is_prose = separator == " " and (len(headings) > widest or any(h[-1:] in ",;:." for h in headings))
         if form.required.keys() <= set(names.values()) and not is_prose:
             columns = (names.get(key, heading.lower()) for key, heading in zip(keys, headings, strict=True))
             return Layout(separator, tuple(columns), index + 1, headings)
     return None
 
 
-def _ranked(
-    rows: list[tuple[int, list[str]]], separator: str, order: tuple[str, ...]
-) -> tuple[tuple[int, int, int], Layout] | None:
-    """How well an order explains the rows, if it fits most: recognised columns count first."""
-    rows = [(index, cells) for index, cells in rows if not is_comment(cells)]
-    if not rows:
-        return None
-    if order[-1] == MORE:
-        width = max(len(cells) for _, cells in rows)
-        order = (*order[:-1], *(f"column{n + 1}" for n in range(len(order) - 1, width)))
-    layout = Layout(separator, order, 0)
+def _ranked(rows: _Rows, layout: Layout, form: Form) -> tuple[tuple[int, int, int], Layout] | None:
+    """How well a column order explains the rows, if it fits most: recognised columns count first."""
+    rows = [(index, cells) for index, cells in rows if not layout.is_comment(cells)]
+    if layout.columns[-1] == MORE:
+        width = max((len(cells) for _, cells in rows), default=0)
+        unnamed = (f"column{n}" for n in range(len(layout.columns), width + 1))
+        layout = replace(layout, columns=(*layout.columns[:-1], *unnamed))
     fitting = [(index, cells) for index, cells in rows if _recognised(layout, cells)]
     if not fitting:
         return None
     above = [cells for index, cells in rows if index < fitting[0][0]]
-    titled = len(above) <= MAX_TITLE_ROWS and all(_is_title(cells, fitting) for cells in above)
+    titled = len(above) <= MAX_TITLE_ROWS and all(_is_title(cells, fitting, form) for cells in above)
     if 2 * len(fitting) < len(rows) - titled * len(above):
         return None
-    recognised = sum(name in _RECOGNISERS for name in order)
-    rank = (recognised, len(fitting), -SEPARATORS.index(separator))
-    return rank, Layout(separator, order, fitting[0][0] if titled else 0)
-
-
-def is_comment(cells: Sequence[str]) -> bool:
-    return cells[0] == "#" or cells[0].startswith(("# ", "##"))
+    recognised = sum(name in _RECOGNISERS for name in layout.columns)
+    rank = (recognised, len(fitting), -SEPARATORS.index(layout.separator))
+    return rank, replace(layout, skip=fitting[0][0] if titled else 0)
 
 
 def _recognised(layout: Layout, cells: list[str]) -> bool:
@@ -155,10 +160,17 @@ def _recognised(layout: Layout, cells: list[str]) -> bool:
     )
 
 
-def _is_title(cells: list[str], rows: list[tuple[int, list[str]]]) -> bool:
-    """Whether a row is too unlike the others to be one of them with a mistake in it."""
-    alike = any(len(row) == len(cells) or cells[0] in row for _, row in rows)
-    return not alike and not any(map(is_audio_name, cells))
+def _is_title(cells: list[str], rows: _Rows, form: Form) -> bool:
+    """Whether a row is a title or an unfamiliar header, and not one of `rows` with a mistake in it."""
+    if any(map(is_audio_name, cells)) or _shape(cells[0]) in {_shape(row[0]) for _, row in rows}:
+        return False
+    headings = {key for spellings in (*form.required.values(), *form.optional.values()) for key in spellings}
+    is_heading = any(heading_key(cell) in headings - LABELS.keys() for cell in cells)
+    return is_heading or all(len(row) != len(cells) for _, row in rows)
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell)
 
 
 def _rejoin(words: list[str], columns: tuple[str, ...], known: Container[str]) -> list[str] | None:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -74,12 +75,16 @@ def write_scores(path: ListPath, trials: Trials, scores: Scores, decisions: Mask
 
 def read_scores(path: ListPath, trials: Trials) -> Scored:
     """The score of each trial, matched by model and test. Scores of other trials are ignored."""
+    return read_systems([path], trials)[0]
+
+
+def read_systems(paths: Sequence[ListPath], trials: Trials) -> list[Scored]:
+    """`read_scores` of several files, with all their faults in one error."""
     with Faults() as faults:
-        return gather_scores(path, trials, faults)
+        return [_gather(path, trials, faults) for path in paths]
 
 
-def gather_scores(path: ListPath, trials: Trials, faults: Faults) -> Scored:
-    """`read_scores`, for a caller that is gathering the faults of several files."""
+def _gather(path: ListPath, trials: Trials, faults: Faults) -> Scored:
     table = read_table(path, _SCORES, faults, known=set(trials.models.values))
     scores = _numbers(table, faults)
     rows = _join(as_trials(table), trials, faults)

@@ -16,7 +16,7 @@ import numpy as np
 from voxkernel.arrays import Indices, Mask
 from voxkernel.corpus.cells import composed
 from voxkernel.corpus.faults import Faults, quote
-from voxkernel.corpus.layouts import Form, Layout, find_layout, is_comment
+from voxkernel.corpus.layouts import Form, Layout, find_layout
 from voxkernel.errors import BadList
 
 MAX_BYTES = 4 * 2**30
@@ -129,6 +129,9 @@ def read_table(source: ListPath, form: Form, faults: Faults, *, known: Container
         for name, index, coded in zip(layout.columns, indexes, codes, strict=True)
         if name
     }
+    for name in form.required:
+        for row in columns[name].rows_where(["\n" in value for value in columns[name].values]):
+            faults.add(path, numbers[row], f"the {name} runs on to the next line. Check the quotation marks.")
     return Table(path, np.asarray(numbers, dtype=np.intp), columns)
 
 
@@ -164,19 +167,16 @@ def _rows(
         except csv.Error:
             faults.add(path, line, 'a quotation mark is not closed. Write one inside quoted text as "".')
             cells = []
-        if (
-            len(cells) == width
-            and all(map(str.strip, cells))
-            and cells != layout.header
-            and "#" not in cells[0]
-        ):
+        if cells == layout.header or (cells and layout.is_comment(cells)):
+            pass  # lists that were joined repeat their header
+        elif len(cells) == width and all(map(str.strip, cells)):
             yield line, cells
-        elif any(map(str.strip, cells)) and not is_comment(cells):
+        elif any(map(str.strip, cells)):
             fitted = layout.fit(cells, known)
             if fitted is None:
                 faults.add(path, line, f"{len(cells)} cells, not {width}. Quote any that holds a separator.")
             elif empty := [name for n, name in required if not fitted[n].strip()]:
                 faults.add(path, line, f"no {' or '.join(empty)}. Fill it in, or remove the line.")
-            elif fitted != layout.header:  # lists that were joined repeat their header
+            elif fitted != layout.header:
                 yield line, fitted
         line = layout.skip + reader.line_num + 1

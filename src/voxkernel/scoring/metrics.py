@@ -7,6 +7,7 @@ Cllr. The hull, its EER and minimum Cllr follow Brümmer & de Villiers (2013), "
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -29,11 +30,11 @@ class Cost:
         if not (valid and all(1e-100 < ratio < 1e100 for ratio in self.ratios)):
             raise BadRequest(f"{self}: give target priors between 0 and 1, and finite costs above 0.")
 
-    @property
+    @cached_property
     def priors(self) -> tuple[float, ...]:
         return tuple(np.atleast_1d(self.p_target).tolist())
 
-    @property
+    @cached_property
     def ratios(self) -> tuple[float, ...]:
         """How many times more Pfa weighs than Pmiss, for each prior."""
         return tuple(self.c_fa / self.c_miss * (1 - p) / p for p in self.priors)
@@ -151,7 +152,8 @@ class Detection:
 
     def edges(self) -> Scores:
         """The thresholds that matter: a new bin starts at each distinct target score."""
-        return self.targets[np.append(True, self.targets[1:] > self.targets[:-1])]
+        distinct: Scores = self.targets[np.append(True, self.targets[1:] > self.targets[:-1])]
+        return distinct
 
     def roc(self) -> Roc:
         edges = self.edges()

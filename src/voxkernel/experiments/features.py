@@ -1,0 +1,145 @@
+"""Export features for other tools, as a Kaldi archive or a NumPy .npz."""
+
+import os
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from voxkernel.archive import atomic_path
+from voxkernel.arrays import Floats, Frames
+from voxkernel.audio.decode import WIDE_RATE, as_clip, read_pieces
+from voxkernel.audio.recording import Audio, Clip
+from voxkernel.corpus.cells import composed
+from voxkernel.corpus.faults import Faults, quote
+from voxkernel.corpus.folders import audio_files
+from voxkernel.corpus.tables import ListPath
+from voxkernel.errors import BadRequest, TooLittleSpeech, UnusableAudio
+from voxkernel.frontend.pipeline import FrontEnd
+from voxkernel.frontend.spectrum import FRAME_MS, SHIFT_MS
+from voxkernel.recipes.workers import workers
+
+if TYPE_CHECKING:
+    from voxkernel.recipes.model import ModelSource
+
+Kind = Literal["plp", "mfcc", "frames", "vector"]
+_NOT_IN_KEYS = re.compile(r"[\s/\\\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def export_features(
+    files: ListPath | Sequence[ListPath] | Mapping[str, Audio],
+    output: ListPath,
+    *,
+    kind: Kind,
+    model: "ModelSource" = None,
+    channel: int | None = None,
+    jobs: int | None = None,
+    skip_unusable: bool = False,
+) -> tuple[dict[str, tuple[int, ...]], list[str]]:
+    """Write an array for each recording. Returns each key's shape, and why any were skipped.
+
+    `files` are audio files and folders of them, or a mapping from your own keys to audio. "plp" and "mfcc"
+    are Kaldi's default features of every frame; "frames" and "vector" are what the model makes of the speech.
+    """
+    if Path(output).suffix.lower() not in (".ark", ".npz"):
+        raise BadRequest(f"{output}: cannot tell the format. End the name in .ark (Kaldi) or .npz (NumPy).")
+    clips = {key: as_clip(audio, channel) for key, audio in _keyed(files).items()}
+    attempt = partial(_attempt, _extractor(kind, model))
+    shapes, refusals = {}, []
+    with _writer(output) as write, workers(jobs) as map:
+        for key, result in zip(clips, map(attempt, clips.values()), strict=True):
+            if isinstance(result, UnusableAudio):
+                refusals.append(result)
+            else:
+                write(key, result)
+                shapes[key] = result.shape
+        if refusals and not (skip_unusable and shapes):
+            advice = ["Nothing was written. To go on without these, use --skip-unusable."] * bool(shapes)
+            raise type(refusals[0])("\n".join([*(str(refusal) for refusal in refusals), *advice]))
+    return shapes, [str(refusal) for refusal in refusals]
+
+
+def kaldi_features(audio: Audio, kind: Literal["plp", "mfcc"]) -> Frames:
+    """Kaldi's default features without dither (T, 13): the log energy, then 12 cepstra."""
+    blocks, rest = [], np.empty(0, np.float32)
+    for piece in read_pieces(audio):
+        samples = np.concatenate([rest, piece.samples]) if len(rest) else piece.samples
+        frontend = FrontEnd(kind=kind, rate=16000 if piece.rate == WIDE_RATE else 8000)
+        blocks.append(np.roll(frontend.static(samples), 1, axis=1))
+        rest = samples[len(blocks[-1]) * piece.rate * SHIFT_MS // 1000 :]  # frames run on across pieces
+    if not len(blocks[0]):
+        raise TooLittleSpeech(f"{piece.source}: shorter than one frame of {FRAME_MS} ms. Record it again.")
+    return np.concatenate(blocks)
+
+
+def _extractor(kind: Kind, model: "ModelSource") -> Callable[[Clip], Floats]:
+    if kind == "plp" or kind == "mfcc":
+        return partial(kaldi_features, kind=kind)
+    if kind not in ("frames", "vector"):
+        raise BadRequest(f"{kind!r} is not a kind of features. Choose plp, mfcc, frames or vector.")
+    from voxkernel.recipes.model import load_model
+
+    system = load_model(model).system()
+    return system.frames if kind == "frames" else system.vector
+
+
+def _attempt(extract: Callable[[Clip], Floats], clip: Clip) -> Floats | UnusableAudio:
+    try:
+        return extract(clip)
+    except UnusableAudio as refusal:
+        return type(refusal)(str(refusal))  # without the traceback, which holds on to the samples
+
+
+def _keyed(files: ListPath | Sequence[ListPath] | Mapping[str, Audio]) -> Mapping[str, Audio]:
+    if not files:
+        raise BadRequest("There is nothing to export. Give at least one audio file.")
+    if isinstance(files, Mapping):
+        if bad := [key for key in files if not key or _NOT_IN_KEYS.search(key)]:
+            raise BadRequest(f"{quote(bad[0])} cannot be a key. Use a name without spaces or slashes.")
+        return files
+    paths = _expanded([files] if isinstance(files, str | os.PathLike) else files)
+    shared = len(Path(os.path.commonpath([path.parent for path in paths])).parts)
+    for names in (
+        [path.stem for path in paths],
+        ["-".join(path.with_suffix("").parts[shared:]) for path in paths],
+        ["-".join(path.parts[shared:]) for path in paths],
+        [f"{path.stem}-{number}" for number, path in enumerate(paths, 1)],
+    ):
+        keyed = {_NOT_IN_KEYS.sub("_", composed(name)): path for name, path in zip(names, paths, strict=True)}
+        if len(keyed) == len(paths):
+            break
+    return keyed
+
+
+def _expanded(files: Sequence[ListPath]) -> list[Path]:
+    """Each file once, with folders opened. All that are missing are reported before any work."""
+    paths: list[Path] = []
+    with Faults() as faults:
+        for file in files:
+            path = Path(file).parent.resolve() / Path(file).name
+            if not path.exists():
+                faults.add(file, 0, "no such file. Check the path.")
+            paths += [found for _, found in audio_files(path, faults)] if path.is_dir() else [path]
+    return list(dict.fromkeys(paths))
+
+
+@contextmanager
+def _writer(output: ListPath) -> Iterator[Callable[[str, Floats], None]]:
+    with atomic_path(output) as scratch, scratch.open("wb") as file:
+        if Path(output).suffix.lower() == ".ark":
+            from kaldiio import save_ark
+
+            yield lambda key, array: save_ark(file, {key: array})
+        else:
+            with zipfile.ZipFile(file, "w") as bundle:
+                yield partial(_add_array, bundle)
+
+
+def _add_array(bundle: zipfile.ZipFile, key: str, array: Floats) -> None:
+    with bundle.open(f"{key}.npy", "w", force_zip64=True) as member:
+        np.save(member, array, allow_pickle=False)

@@ -1,0 +1,96 @@
+"""Combine the score files of several systems into one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from voxkernel import archive
+from voxkernel.arrays import Doubles, Scores
+from voxkernel.corpus.keys import labels_of
+from voxkernel.corpus.scores import read_systems, write_scores
+from voxkernel.corpus.tables import ListPath
+from voxkernel.corpus.trials import Trials, read_trials
+from voxkernel.errors import BadRequest
+from voxkernel.experiments.evaluation import system_names
+from voxkernel.experiments.outputs import check_not_an_input
+from voxkernel.scoring.logistic import fit_logistic
+from voxkernel.scoring.metrics import DEFAULT_COST, Cost, as_cost
+
+MAX_SAVED_BYTES = 2**20
+
+
+@archive.stored("score-fusion")
+@dataclass(frozen=True)
+class ScoreFusion:
+    """A weighted sum of systems' scores, plus a bias."""
+
+    systems: tuple[str, ...]
+    weights: tuple[float, ...]
+    bias: float = 0.0
+
+    def __post_init__(self) -> None:
+        if len(self.weights) != len(self.systems):
+            raise BadRequest(f"{len(self.weights)} weights for {len(self.systems)} systems. Give one each.")
+        if not all(abs(number) < 1e50 for number in (*self.weights, self.bias)):
+            raise BadRequest(f"The weights {self.weights} are not all finite. Give ordinary numbers.")
+
+    def __call__(self, scores: Doubles) -> Scores:
+        """(N, K) -> (N,). A trial that one system could not use stays unusable."""
+        usable = np.isfinite(scores).all(axis=1)
+        fused = np.full(len(scores), -np.inf)
+        fused[usable] = scores[usable] @ np.array(self.weights) + self.bias
+        return fused
+
+
+def fuse(
+    trials: ListPath,
+    scores: Sequence[ListPath],
+    output: ListPath,
+    *,
+    weights: Sequence[float] | None = None,
+    load: ListPath | None = None,
+    save: ListPath | None = None,
+    cost: Cost | str = DEFAULT_COST,
+) -> ScoreFusion:
+    """Write the fusion of score files to `output`, in trial order.
+
+    It has fixed `weights`, or is the one saved in `load`, or else is fitted to the labels of `trials` by
+    logistic regression at the prior of `cost`. Fitting one file calibrates it.
+    """
+    if weights is not None and load is not None:
+        raise BadRequest("Give either weights or a saved fusion, not both.")
+    systems, cost = tuple(system_names(scores)), as_cost(cost)
+    check_not_an_input(output, [trials, *scores, load])
+    check_not_an_input(save, [trials, *scores, output])
+    fusion = None if weights is None else ScoreFusion(systems, tuple(map(float, weights)))
+    if load is not None:
+        fusion = _load(Path(load), systems)
+    listed = read_trials(trials)
+    inputs = np.column_stack([scored.scores for scored in read_systems(scores, listed)])
+    fusion = fusion or _fit(systems, inputs, listed, cost)
+    if save is not None:
+        with archive.atomic_path(save) as scratch:
+            scratch.write_bytes(archive.pack(fusion))
+    write_scores(output, listed, fusion(inputs))
+    return fusion
+
+
+def _fit(systems: tuple[str, ...], scores: Doubles, trials: Trials, cost: Cost) -> ScoreFusion:
+    if trials.labels is None:
+        raise BadRequest(f"{trials.path}: has no labels to fit a fusion to. Give --weights, or --load one.")
+    weights, bias = fit_logistic(scores, labels_of(trials), prior=1 / (1 + np.exp(cost.threshold)))
+    return ScoreFusion(systems, tuple(weights.tolist()), bias)
+
+
+def _load(path: Path, systems: tuple[str, ...]) -> ScoreFusion:
+    try:
+        with path.open("rb") as file:
+            fusion = archive.unpack(file.read(MAX_SAVED_BYTES), ScoreFusion, source=str(path))
+    except OSError as error:
+        raise BadRequest(f"{path}: cannot read this fusion ({error.strerror}). Check the path.") from error
+    reordered = systems != fusion.systems and set(systems) == set(fusion.systems)
+    if reordered or len(systems) != len(fusion.systems):
+        raise BadRequest(f"{path}: fuses {', '.join(fusion.systems)}. Give a file for each, in that order.")
+    return fusion
