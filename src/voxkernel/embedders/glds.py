@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Literal
 
+import numba
 import numpy as np
 
 from voxkernel.archive import stored
@@ -11,42 +12,52 @@ from voxkernel.arrays import Doubles, Floats, Frames, Indices, Vector
 from voxkernel.embedders.protocol import TrainingFrames
 from voxkernel.errors import CorpusTooSmall
 
-BLOCK_FRAMES = 512
+BLOCK_FRAMES = 256
+FLOAT32_FRAMES = 4096  # summed in single precision before they join the total
 
 
 def sum_monomials(frames: Frames, order: int) -> Doubles:
     """Every monomial of degree 0 to `order` (at most 3), summed over frames (T, D) -> (C(D + order, order),).
 
     They come by degree and then lexicographically, so the first is T. They are the products of
-    `order` entries of y = (1, x), and matrix products sum them with no frame ever expanded.
+    `order` entries of y = (1, x): one matrix product of pairs of entries with y sums them all,
+    and no frame is ever expanded.
     """
     size = frames.shape[1] + 1
-    total = _sum_products(np.ones((size, 0), np.float32), order).astype(np.float64)
-    for start in range(0, len(frames), BLOCK_FRAMES):
-        block = frames[start : start + BLOCK_FRAMES]
-        y = np.ones((size, len(block)), np.float32)
-        y[1:] = block.T
-        total += _sum_products(y, order)
-    return total[_lexicographic(size)] if order == 3 else total
-
-
-def _sum_products(y: Floats, order: int) -> Floats:
-    """The sums over columns of y_i, of y_i y_j, or of y_i y_j y_k, with i <= j <= k; the last by j, i, k."""
-    if order == 1:
-        return np.asarray(y.sum(axis=1))
-    if order == 2:
-        return np.asarray((y @ y.T)[np.triu_indices(len(y))])
-    blocks = []
-    for j, middle in enumerate(y):
-        low, high = y[: j + 1], y[j:]
-        blocks.append((low * middle) @ high.T if len(low) < len(high) else low @ (high * middle).T)
-    return np.concatenate(blocks, axis=None)
+    pairs, cells = _layout(size, order)
+    total, buffer = np.zeros(len(cells)), np.empty(len(pairs) * BLOCK_FRAMES, np.float32)
+    for run in np.split(frames, range(FLOAT32_FRAMES, len(frames), FLOAT32_FRAMES)):
+        sums = np.zeros((len(pairs), size), np.float32)
+        for start in range(0, len(run), BLOCK_FRAMES):
+            block = run[start : start + BLOCK_FRAMES]
+            y = np.ones((size, len(block)), np.float32)
+            y[1:] = block.T
+            products = buffer[: len(pairs) * len(block)].reshape(len(pairs), -1)
+            _multiply_rows(y, pairs, products)
+            sums += products @ y.T
+        total += sums.take(cells)
+    return total
 
 
 @cache
-def _lexicographic(size: int) -> Indices:
-    first_factors = [np.repeat(np.arange(j + 1), size - j) for j in range(size)]
-    return np.argsort(np.concatenate(first_factors), kind="stable")
+def _layout(size: int, order: int) -> tuple[Indices, Indices]:
+    """The pairs of y's entries to multiply (pairs, 2), and each monomial's flat index in (pairs, size).
+
+    Of any three entries two lie in the same half of y, so pairs within a half are enough.
+    """
+    i, j, k = np.ogrid[: size if order == 3 else 1, : size if order > 1 else 1, :size]
+    i, j, k = np.nonzero((i <= j) & (j <= k))
+    upper = (j >= size // 2) & (order == 3)
+    codes, rows = np.unique(np.where(upper, j * size + k, i * size + j), return_inverse=True)
+    return np.column_stack(np.divmod(codes, size)), rows * size + np.where(upper, i, k)
+
+
+@numba.njit(cache=True, nogil=True)
+def _multiply_rows(y: Floats, pairs: Indices, products: Floats) -> None:
+    for row in range(len(pairs)):
+        first, second = y[pairs[row, 0]], y[pairs[row, 1]]
+        for t in range(len(first)):
+            products[row, t] = first[t] * second[t]
 
 
 @stored("glds-embedder")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MIN_LOUDEST_FRAMES = 500  # the loudest-share rule was made for long calls: a short clip keeps this many
 LEVELLED_PEAK = 8.0  # puts the energy floor just under the noise of 16-bit audio
 MIN_DEVIATION = 1e-4
-BLOCK_FRAMES = 500
+BLOCK_FRAMES = 1000
 
 
 @stored("frontend")
@@ -49,7 +49,7 @@ class FrontEnd:
                 raise ValueError(f"{name} must be one of {choices}, not {getattr(self, name)!r}")
         if not 0 <= self.low_hz < self._top_hz <= self.rate / 2:
             raise ValueError(f"low_hz and high_hz must rise within 0 to {self.rate // 2} Hz, half the rate")
-        if not 3 <= self.filters <= self.rate // 32 or not self._bank.any(axis=0).all():
+        if not 3 <= self.filters <= self.rate // 32 or self._bank.has_empty_filter:
             raise ValueError(
                 f"filters must be at least 3, and few enough that each is wider than the spectrum's "
                 f"31 Hz step, not {self.filters}"
@@ -85,7 +85,7 @@ class FrontEnd:
         return self.rate / 2 if self.high_hz is None else self.high_hz
 
     @property
-    def _bank(self) -> Floats:
+    def _bank(self) -> spectrum.Bank:
         return spectrum.mel_bank(self.rate, self.filters, self.low_hz, self._top_hz)
 
     @property

@@ -1,17 +1,19 @@
 """From samples to mel band energies, as Kaldi computes them with no dither and whole frames only."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numba
 import numpy as np
 
-from voxkernel.arrays import Doubles, Floats, Frames, Samples
+from voxkernel.arrays import Doubles, Floats, Frames, Indices, Samples
+from voxkernel.frontend import fft
 
 FRAME_MS = 25
 SHIFT_MS = 10
 PREEMPHASIS = 0.97
 FLOOR = np.finfo(np.float32).eps  # of an energy, so that digital silence has a logarithm
-BLOCK_FRAMES = 64  # whose samples and spectra stay in the core's own cache
+LANES = 96  # frames worked on side by side, whose samples and spectra stay in the core's own cache
 
 
 def count_frames(samples: int, rate: int) -> int:
@@ -24,14 +26,28 @@ def mel_edges(filters: int, low_hz: float, high_hz: float) -> Doubles:
     return 700 * np.expm1(np.linspace(np.log1p(low_hz / 700), np.log1p(high_hz / 700), filters + 2))
 
 
+class Bank(NamedTuple):
+    """Filters, as their non-zero weights on the bins of the power spectrum."""
+
+    filters: int
+    taps: Indices  # (weights, 3): the two rows where the FFT leaves a bin, then the filter
+    weights: Floats
+
+    @property
+    def has_empty_filter(self) -> bool:
+        return not np.bincount(self.taps[:, 2], minlength=self.filters).all()
+
+
 @cache
-def mel_bank(rate: int, filters: int, low_hz: float, high_hz: float) -> Floats:
-    """Triangles on the mel scale (bins below Nyquist, filters)."""
-    size = 1 << (rate * FRAME_MS // 1000).bit_length()
-    bins = np.log1p(np.arange(size // 2) * rate / size / 700)[:, None]
+def mel_bank(rate: int, filters: int, low_hz: float, high_hz: float) -> Bank:
+    """Triangles on the mel scale, over the bins between 0 Hz and half the rate."""
+    size = _fft_size(rate)
+    mels = np.log1p(np.arange(1, size // 2) * rate / size / 700)[:, None]
     edges = np.log1p(mel_edges(filters, low_hz, high_hz) / 700)
-    distance = np.abs(bins - edges[1:-1]) / (edges[1] - edges[0])
-    return np.asarray(np.maximum(1 - distance, 0), np.float32)
+    heights = 1 - np.abs(mels - edges[1:-1]) / (edges[1] - edges[0])
+    bins, bands = np.nonzero(heights > 0)
+    taps = np.column_stack([fft.plan(size).bins[bins + 1], bands])
+    return Bank(filters, taps, heights[bins, bands].astype(np.float32))
 
 
 @cache
@@ -42,35 +58,71 @@ def taper(name: str, rate: int) -> Floats:
 
 
 def band_energies(
-    samples: Samples, rate: int, *, bank: Floats, window: Floats, gain: float
+    samples: Samples, rate: int, *, bank: Bank, window: Floats, gain: float
 ) -> tuple[Frames, Floats]:
     """The energy of `gain * samples` in each band (T, filters) and in each raw frame (T,), floored."""
-    samples = np.require(samples, np.float32, ["C", "W"])
-    total, shift = count_frames(len(samples), rate), rate * SHIFT_MS // 1000
-    bands, energy = np.empty((total, bank.shape[1]), np.float32), np.empty(total, np.float32)
-    frames = np.zeros((BLOCK_FRAMES, 2 * len(bank)), np.float32)
-    window = window * np.float32(gain)
-    for start in range(0, total, BLOCK_FRAMES):
-        rows = slice(start, start + BLOCK_FRAMES)
-        _cut_frames(samples[start * shift :], shift, window, frames, energy[rows])
-        spectra = np.fft.rfft(frames[: total - start])[:, :-1]
-        np.matmul(spectra.real**2 + spectra.imag**2, bank, out=bands[rows])
+    total, shift, plan = count_frames(len(samples), rate), rate * SHIFT_MS // 1000, fft.plan(_fft_size(rate))
+    bands, energy = np.empty((total, bank.filters), np.float32), np.empty(total, np.float32)
+    # Time is last in these: a column of `hops` is 10 ms of samples, and one of the others is a frame.
+    hops = np.zeros((shift, LANES + FRAME_MS // SHIFT_MS), np.float32)
+    frames, pooled = _aligned(_fft_size(rate)), _aligned(bank.filters + 1)
+    window, mean = window * np.float32(gain), np.empty(LANES, np.float32)
+    for start in range(0, total, LANES):
+        _fill_columns(hops, samples[start * shift : start * shift + hops.size])
+        pooled[:] = mean[:] = frames[len(window) :] = 0
+        _cut_frames(hops, window, frames, mean, pooled[-1])
+        fft.transform(frames.ravel(), LANES, plan.butterflies, plan.roots)
+        _pool_bins(frames, bank.taps, bank.weights, pooled)
+        done = pooled[:, : total - start]
+        bands[start : start + LANES], energy[start : start + LANES] = done[:-1].T, done[-1]
     return np.maximum(bands, FLOOR, out=bands), np.maximum(energy * np.float32(gain**2), FLOOR)
 
 
+def _fft_size(rate: int) -> int:
+    return 1 << (rate * FRAME_MS // 1000).bit_length()
+
+
+def _aligned(rows: int) -> Floats:
+    """An array (rows, LANES) that starts on a cache line, so that no vector load crosses one."""
+    spare = np.empty(rows * LANES + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][: rows * LANES].reshape(rows, LANES)
+
+
+def _fill_columns(hops: Floats, samples: Samples) -> None:
+    whole, rest = divmod(len(samples), len(hops))
+    hops[:, :whole] = samples[: whole * len(hops)].reshape(whole, -1).T
+    if rest:
+        hops[:rest, whole] = samples[-rest:]
+
+
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _cut_frames(samples: Samples, shift: int, window: Floats, frames: Frames, energy: Floats) -> None:
-    length, emphasis = len(window), np.float32(PREEMPHASIS)
-    for t in range(len(energy)):
-        x, frame = samples[t * shift :], frames[t]
-        mean = power = np.float32(0)
-        for i in range(length):
-            mean += x[i]
-        mean /= np.float32(length)
-        for i in range(length):
-            power += (x[i] - mean) * (x[i] - mean)
-        energy[t] = power
-        offset = mean - emphasis * mean
-        frame[0] = (x[0] - emphasis * x[0] - offset) * window[0]
-        for i in range(length - 1):
-            frame[i + 1] = (x[i + 1] - emphasis * x[i] - offset) * window[i + 1]
+def _cut_frames(hops: Floats, window: Floats, frames: Floats, mean: Floats, energy: Floats) -> None:
+    """Remove each frame's mean, sum its energy, pre-emphasise and taper it. The sums start at zero."""
+    shift, lanes = len(hops), len(mean)
+    for i in range(len(window)):
+        x = hops[i % shift, i // shift :]
+        for t in range(lanes):
+            mean[t] += x[t]
+    for t in range(lanes):
+        mean[t] /= np.float32(len(window))
+    before = hops[0, 0:]
+    for i in range(len(window)):
+        x, weight = hops[i % shift, i // shift :], window[i]
+        for t in range(lanes):
+            value = x[t] - mean[t]
+            frames[i, t] = (value - np.float32(PREEMPHASIS) * (before[t] - mean[t])) * weight
+            energy[t] += value * value
+        before = x
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _pool_bins(spectra: Floats, taps: Indices, weights: Floats, bands: Floats) -> None:
+    for k in range(len(taps)):
+        real, imaginary, band, weight = (
+            spectra[taps[k, 0]],
+            spectra[taps[k, 1]],
+            bands[taps[k, 2]],
+            weights[k],
+        )
+        for t in range(len(band)):
+            band[t] += weight * (real[t] * real[t] + imaginary[t] * imaginary[t])

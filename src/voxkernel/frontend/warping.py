@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from voxkernel.arrays import Floats, Frames
 
 WINDOW_FRAMES = 301
-BLOCK_FRAMES = 1024
+STRIDE = 7  # frames of the window compared for each update of the counts; it divides WINDOW_FRAMES
+BLOCK_VALUES = 1536
 
 
 def warp(frames: Frames) -> Frames:
@@ -18,16 +19,14 @@ def warp(frames: Frames) -> Frames:
 
     The first and last half-windows share the end windows; a shorter clip is one window.
     """
-    total, half = len(frames), WINDOW_FRAMES // 2
-    quantiles = _quantiles(min(total, WINDOW_FRAMES))
-    warped = np.empty(frames.shape, np.float32)
-    for start in range(0, total, BLOCK_FRAMES):
-        stop = min(start + BLOCK_FRAMES, total)
-        first = max(0, min(start - half, total - WINDOW_FRAMES))
-        columns = np.array(frames[first : stop + half].T, np.float32, order="C")
-        smaller = np.zeros(columns.shape, np.int32)
-        _count_smaller(columns, smaller)
-        warped[start:stop] = quantiles.take(smaller[:, start - first : stop - first]).T
+    (total, features), half = frames.shape, WINDOW_FRAMES // 2
+    # Infinities fill a short clip's window and change no rank. Each end window is then continued
+    # periodically, so that a window centred on any frame holds just the frames that it should.
+    padded = np.full((max(total, WINDOW_FRAMES) + 2 * half, features), np.inf, np.float32)
+    padded[half : half + total] = frames
+    padded[:half], padded[-half:] = padded[WINDOW_FRAMES:][:half], padded[:-WINDOW_FRAMES][-half:]
+    warped, counts = np.empty(frames.shape, np.float32), np.empty(BLOCK_VALUES, np.uint32)
+    _look_up_ranks(padded.ravel(), features, _quantiles(min(total, WINDOW_FRAMES)), counts, warped.ravel())
     return warped
 
 
@@ -36,15 +35,21 @@ def _quantiles(size: int) -> Floats:
     return np.array([NormalDist().inv_cdf((rank + 0.5) / size) for rank in range(size)], np.float32)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _count_smaller(columns: Floats, smaller: NDArray[np.int32]) -> None:
-    """For each value of `columns` (D, T), count the smaller ones in its window."""
-    total = columns.shape[1]
-    size = min(total, WINDOW_FRAMES)
-    for d in range(len(columns)):
-        for t in range(total):
-            window = columns[d, max(0, min(t - size // 2, total - size)) :]
-            value, count = columns[d, t], np.float32(0)
-            for i in range(size):
-                count += np.float32(window[i] < value)
-            smaller[d, t] = count
+@numba.njit(cache=True, nogil=True)
+def _look_up_ranks(
+    padded: Floats, features: int, quantiles: Floats, counts: NDArray[np.uint32], warped: Floats
+) -> None:
+    """On flat arrays, where a value's neighbours in time lie `features` apart: count, and never sort."""
+    for start in range(0, len(warped), BLOCK_VALUES):
+        values, out = padded[start + WINDOW_FRAMES // 2 * features :], warped[start : start + BLOCK_VALUES]
+        for i in range(len(out)):
+            counts[i] = 0
+        for offset in range(0, WINDOW_FRAMES, STRIDE):
+            others = padded[start + offset * features :]
+            for i in range(len(out)):
+                count = counts[i]
+                for k in range(STRIDE):
+                    count += others[np.uintp(i + k * features)] < values[i]
+                counts[i] = count
+        for i in range(len(out)):
+            out[i] = quantiles[counts[i]]

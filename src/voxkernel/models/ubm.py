@@ -92,7 +92,7 @@ def _cluster_stats(frames: Frames, labels: Indices, clusters: int) -> Stats:
     return Stats(np.bincount(labels, minlength=clusters).astype(np.float64), sums(columns), sums(columns**2))
 
 
-def _thinned(frames: Frames, limit: int) -> Frames:
+def thinned(frames: Frames, limit: int) -> Frames:
     """At most `limit` evenly spaced frames."""
     if len(frames) <= limit:
         return frames
@@ -100,8 +100,8 @@ def _thinned(frames: Frames, limit: int) -> Frames:
 
 
 def _load_shard(limit: int, shard: _Loaders) -> Frames:
-    return np.concatenate([_thinned(load(), limit) for load in shard])
+    return np.concatenate([thinned(load(), limit) for load in shard])
 
 
 def _shard_stats(gmm: DiagGmm, limit: int, shard: _Loaders) -> Stats:
-    return reduce(add, (accumulate(gmm, _thinned(load(), limit)) for load in shard))
+    return reduce(add, (accumulate(gmm, thinned(load(), limit)) for load in shard))
