@@ -10,7 +10,7 @@ import json
 import os
 import secrets
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -38,6 +38,10 @@ def stored(tag: str) -> Callable[[type[T]], type[T]]:
         return cls
 
     return register
+
+
+def tag_of(cls: type[Any]) -> str:
+    return _tags[cls]
 
 
 def stored_class(tag: str) -> type[Any] | None:
@@ -90,26 +94,44 @@ def digest(value: object) -> str:
     return hashlib.sha256(pack(value)).hexdigest()
 
 
+def check_writable(path: str | os.PathLike[str], *, inputs: Iterable[Path | None] = ()) -> None:
+    """Refuse, before long work starts, an output that cannot be written or is one of the inputs."""
+    if Path(path).exists() and any(one and one.exists() and one.samefile(path) for one in inputs):
+        raise BadRequest(f"{path}: is an input too, and would be lost. Choose another output.")
+    if not _is_stream(path):
+        _scratch_beside(path).unlink()
+
+
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch file that replaces `path` only if the block succeeds."""
-    target = Path(os.path.realpath(path))
-    if Path(path).is_char_device() or Path(path).is_fifo():  # /dev/stdout must stay what it is
+    if _is_stream(path):
         yield Path(path)
         return
+    scratch = _scratch_beside(path)
+    try:
+        yield scratch
+        scratch.replace(os.path.realpath(path))
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def _is_stream(path: str | os.PathLike[str]) -> bool:
+    """Such as /dev/stdout, which must stay what it is."""
+    return Path(path).is_char_device() or Path(path).is_fifo()
+
+
+def _scratch_beside(path: str | os.PathLike[str]) -> Path:
+    target = Path(os.path.realpath(path))
+    if target.is_dir():
+        raise BadRequest(f"{path}: is a folder. Give a file's name.")
     scratch = target.with_name(f".{secrets.token_hex(8)}.partial{target.suffix}")
     try:
-        if target.is_dir():
-            raise IsADirectoryError(0, "It is a folder")
         target.parent.mkdir(parents=True, exist_ok=True)
         scratch.touch()
     except OSError as error:
         raise BadRequest(f"{path}: cannot write here ({error.strerror}). Choose another path.") from error
-    try:
-        yield scratch
-        scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
+    return scratch
 
 
 def _flatten(value: object, arrays: _Arrays) -> object:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from voxkernel.cli import deciding, demo, enroll, evaluation, features, speakers
+from voxkernel.cli import deciding, demo, enroll, evaluation, features, scoring, speakers, training
 from voxkernel.cli.common import exit_status
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
@@ -18,6 +18,9 @@ app.command("enroll")(enroll.enroll)
 app.command("verify")(deciding.verify)
 app.command("identify")(deciding.identify)
 app.add_typer(speakers.app, name="speakers")
+app.command("recipes")(training.recipes)
+app.command("train")(training.train)
+app.command("score")(scoring.score)
 app.command("eval")(evaluation.evaluate)
 app.command("fuse")(evaluation.fuse)
 app.command("features")(features.features)

@@ -1,0 +1,68 @@
+"""The verbs that run a trial list: `score` and `calibrate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from voxkernel.cli.common import (
+    DEFAULT_FAR,
+    ChannelOption,
+    CostOption,
+    FarOption,
+    JobsOption,
+    JsonOption,
+    ModelOption,
+    show,
+)
+
+EnrollOption = Annotated[
+    Path | None, typer.Option(metavar="LIST", help="Each model's files. A VoxCeleb trial list needs none.")
+]
+TrialsOption = Annotated[Path, typer.Option(metavar="LIST", help="Trials in Kaldi, VoxCeleb or NIST form.")]
+TestsOption = Annotated[
+    Path | None, typer.Option(metavar="CORPUS", help="The corpus whose utterance ids the lists use.")
+]
+RootOption = Annotated[
+    Path | None, typer.Option(metavar="FOLDER", help="Where relative paths start. Default: beside the list.")
+]
+
+
+def score(
+    trials: TrialsOption,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="SCORES", help="The file to write.")],
+    enroll: EnrollOption = None,
+    model: ModelOption = None,
+    decisions: Annotated[
+        bool, typer.Option("--decisions", help="Add accept or reject to each line.")
+    ] = False,
+    far: FarOption = DEFAULT_FAR,
+    cost: CostOption = None,
+    tests: TestsOption = None,
+    root: RootOption = None,
+    channel: ChannelOption = None,
+    jobs: JobsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score a trial list: `model test score` on each line. Unusable audio scores -inf."""
+    from voxkernel.archive import check_writable
+    from voxkernel.experiments.trials import score
+
+    check_writable(output, inputs=[trials, enroll, model])
+    scored = score(
+        enroll,
+        trials,
+        model=model,
+        decisions=decisions,
+        far=far,
+        cost=cost,
+        channel=channel,
+        jobs=jobs,
+        tests=tests,
+        root=root,
+    )
+    scored.save(output)
+    text = f"Wrote {len(scored.scores):,} scores to {output}."
+    if scored.unusable:
+        text += f" Unusable files: {len(scored.unusable)}."
+    show({"scores": output, "trials": len(scored.scores), "unusable": scored.unusable}, text, as_json=as_json)

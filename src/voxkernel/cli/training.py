@@ -1,0 +1,62 @@
+"""The verbs that make models: `recipes` and `train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from voxkernel.cli.common import JobsOption, JsonOption, show
+
+
+def recipes(
+    name: Annotated[str | None, typer.Argument(help="A recipe to print as editable TOML.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the built-in recipes, or print one."""
+    import tomllib
+
+    from voxkernel.recipes.catalogue import recipe_names, recipe_text
+
+    if name is not None:
+        text = recipe_text(name)
+        show(tomllib.loads(text), text.rstrip(), as_json=as_json)
+        return
+    lines = [f"{one:22}{tomllib.loads(recipe_text(one))['description']}" for one in recipe_names()]
+    show(recipe_names(), "\n".join(lines), as_json=as_json)
+
+
+def train(
+    recipe: Annotated[str, typer.Argument(help="A name from `voxkernel recipes`, or a TOML file.")],
+    corpus: Annotated[Path, typer.Argument(help="A table, a folder of speakers or a Kaldi data directory.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model to write.")],
+    cohort: Annotated[
+        Path | None, typer.Option(metavar="CORPUS", help="Other speakers, for score normalisation.")
+    ] = None,
+    dev: Annotated[
+        Path | None, typer.Option(metavar="CORPUS", help="Other speakers, for calibration.")
+    ] = None,
+    onnx: Annotated[
+        str | None, typer.Option(metavar="FILE|hf:REPO", help="The neural recipe's network.")
+    ] = None,
+    preset: Annotated[
+        str | None, typer.Option(metavar="wespeaker|3d-speaker", help="The network's front end.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="In place of the recipe's seed.")] = None,
+    jobs: JobsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train and calibrate a model. Without --cohort and --dev, the corpus is split by speaker."""
+    from voxkernel.archive import check_writable
+    from voxkernel.recipes.train import train
+
+    check_writable(output)
+    model = train(recipe, corpus, cohort=cohort, dev=dev, onnx=onnx, preset=preset, seed=seed, jobs=jobs)
+    model.save(output)
+    about, smallest_far = model.about, model.system().smallest_far
+    text = (
+        f"Wrote {output} ({output.stat().st_size / 1e6:.1f} MB): {model.name}, trained on "
+        f"{about['background']['speakers']} speakers and calibrated on {about['dev']['speakers']} others.\n"
+        f"It supports false-accept rates down to {smallest_far:g}."
+    )
+    result = {"model": output, "recipe": model.name, "digest": model.digest, "smallest_far": smallest_far}
+    show(result | dict(about), text, as_json=as_json)

@@ -1,0 +1,112 @@
+"""The back end that every embedder shares: centring, scaling, and NAP or whitening."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxkernel.archive import stored
+from voxkernel.arrays import Indices, Vectors
+from voxkernel.models.nap import leading_directions, nuisance_directions, remove, within_speaker
+
+log = logging.getLogger(__name__)
+
+
+class Projection(Protocol):
+    def __call__(self, vectors: Vectors) -> Vectors:
+        """Map one vector (D,) or rows (N, D) into the space where they are compared."""
+
+
+class ProjectionSettings(Protocol):
+    """A recipe's `projection` table."""
+
+    def train(self, vectors: Vectors, speakers: Indices) -> Projection: ...
+
+
+def unit_length(vectors: Vectors) -> Vectors:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
+
+
+def inverse_deviation(vectors: Vectors) -> Vectors:
+    """One over each column's deviation; a column that hardly varies is not blown up."""
+    deviation = vectors.std(axis=0)
+    return np.asarray(1 / np.maximum(deviation, 1e-3 * deviation.mean() + 1e-12), np.float32)
+
+
+@stored("nap-projection")
+@dataclass(frozen=True, eq=False)
+class Nap:
+    mean: Vectors  # (D,)
+    scale_before: Vectors  # (D,)
+    directions: Vectors  # (rank, D)
+    scale_after: Vectors  # (D,)
+    unit_length: bool
+
+    def __call__(self, vectors: Vectors) -> Vectors:
+        kept = remove((vectors - self.mean) * self.scale_before, self.directions) * self.scale_after
+        return unit_length(kept) if self.unit_length else kept
+
+
+@stored("nap")
+@dataclass(frozen=True, kw_only=True)
+class NapSettings:
+    """Centre, then remove the `rank` directions in which one speaker's recordings differ most."""
+
+    rank: int = 50
+    standardize: Literal["no", "before", "after"] = "no"  # unit variance, before or after NAP
+    unit_length: bool = True
+
+    def __post_init__(self) -> None:
+        if self.rank < 0:
+            raise ValueError("rank cannot be negative")
+
+    def train(self, vectors: Vectors, speakers: Indices) -> Nap:
+        mean = vectors.mean(axis=0)
+        ones = np.ones_like(mean)
+        before = inverse_deviation(vectors) if self.standardize == "before" else ones
+        centred = vectors - mean
+        centred *= before
+        directions = nuisance_directions(centred, speakers, self.rank)
+        if len(directions) < self.rank:
+            log.warning("NAP: rank %d asked for, the corpus supports %d.", self.rank, len(directions))
+        after = inverse_deviation(remove(centred, directions)) if self.standardize == "after" else ones
+        return Nap(mean, before, directions, after, self.unit_length)
+
+
+@stored("whitening-projection")
+@dataclass(frozen=True, eq=False)
+class Whitening:
+    mean: Vectors  # (D,)
+    matrix: NDArray[np.float16]  # (D, dimensions), in half precision to keep models small
+
+    @cached_property
+    def _matrix(self) -> Vectors:
+        return self.matrix.astype(np.float32)
+
+    def __call__(self, vectors: Vectors) -> Vectors:
+        return unit_length((vectors - self.mean) @ self._matrix)
+
+
+@stored("whitening")
+@dataclass(frozen=True, kw_only=True)
+class WhiteningSettings:
+    """Keep the principal `dimensions`, then even out the variation within a speaker (WCCN)."""
+
+    dimensions: int = 200
+    shrinkage: float = 0.3  # toward a round covariance: 0 whitens fully, 1 not at all
+
+    def __post_init__(self) -> None:
+        if self.dimensions < 1 or not 0 < self.shrinkage <= 1:
+            raise ValueError("dimensions must be at least 1, and shrinkage above 0 and at most 1")
+
+    def train(self, vectors: Vectors, speakers: Indices) -> Whitening:
+        mean = vectors.mean(axis=0)
+        centred = unit_length(vectors - mean)
+        basis = leading_directions(centred, min(self.dimensions, *centred.shape)).T
+        residuals = within_speaker(centred @ basis, speakers).astype(np.float64)
+        variances, axes = np.linalg.eigh(residuals.T @ residuals)
+        variances = (1 - self.shrinkage) * variances / max(variances.mean(), 1e-12) + self.shrinkage
+        return Whitening(mean, (basis @ (axes / np.sqrt(variances))).astype(np.float16))

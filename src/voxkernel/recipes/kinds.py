@@ -1,0 +1,32 @@
+"""The parts that a recipe can name by `kind`. Importing this also lets a model file load them."""
+
+from voxkernel.archive import tag_of
+from voxkernel.embedders.fisher import FisherSettings
+from voxkernel.embedders.glds import GldsSettings
+from voxkernel.embedders.onnx import OnnxSettings
+from voxkernel.embedders.projection import NapSettings, ProjectionSettings, WhiteningSettings
+from voxkernel.embedders.protocol import EmbedderSettings
+from voxkernel.embedders.supervector import SupervectorSettings
+from voxkernel.kernels.vectors import Kernel, Linear, Polynomial, Rbf
+from voxkernel.verifiers import normalized as normalized
+from voxkernel.verifiers.frame_svm import FrameSvmSettings
+from voxkernel.verifiers.gmm_ml import GmmMlSettings
+from voxkernel.verifiers.gmm_ubm import GmmUbmSettings
+from voxkernel.verifiers.score_space import ScoreSpaceSettings
+from voxkernel.verifiers.svm import SvmSettings
+from voxkernel.verifiers.training import VerifierSettings
+from voxkernel.verifiers.vector import CosineSettings
+
+
+def _tags(*classes: type) -> list[str]:
+    return [tag_of(cls) for cls in classes]
+
+
+KINDS: dict[object, list[str]] = {
+    VerifierSettings: _tags(
+        CosineSettings, SvmSettings, GmmUbmSettings, GmmMlSettings, FrameSvmSettings, ScoreSpaceSettings
+    ),
+    EmbedderSettings: _tags(SupervectorSettings, GldsSettings, FisherSettings, OnnxSettings),
+    ProjectionSettings: _tags(NapSettings, WhiteningSettings),
+    Kernel: _tags(Linear, Polynomial, Rbf),
+}

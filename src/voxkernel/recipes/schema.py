@@ -1,0 +1,92 @@
+"""What a recipe says. Each field is a key of the TOML file, and each nested dataclass a table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from voxkernel.frontend.augment import Channel
+from voxkernel.frontend.pipeline import FrontEnd
+from voxkernel.verifiers.hearing import ConditionRule
+from voxkernel.verifiers.normalized import NormalizationSettings
+from voxkernel.verifiers.training import VerifierSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Split:
+    """The shares of the corpus's speakers that are set aside, where no corpus is given for the job."""
+
+    dev: float = 0.2  # for calibration
+    cohort: float = 0.0  # for score normalisation; with 0 the cohort comes from the training speakers
+    cohort_min_seconds: float = 0.0  # of speech in a cohort recording
+
+    def __post_init__(self) -> None:
+        if not (self.dev > 0 and self.cohort >= 0 and self.dev + self.cohort <= 0.8):
+            raise ValueError("dev must be above 0, cohort at least 0, and their sum at most 0.8")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Copies:
+    """Simulated copies of every training recording. A changed speed makes a new speaker."""
+
+    channel: Channel
+    count: int = 1
+    speed: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not (1 <= self.count <= 100 and 0.5 <= self.speed <= 2):
+            raise ValueError("count must be from 1 to 100, and speed from 0.5 to 2")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weights:
+    """A part's weight in each kind of trial. With weight in the first alone, it never hears a call."""
+
+    microphone: float = 0.0
+    crossed: float = 0.0
+    telephone: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not self.microphone + self.crossed + self.telephone > 0:
+            raise ValueError("at least one weight must be above 0")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartRecipe:
+    frontend: FrontEnd
+    verifier: VerifierSettings
+    normalization: NormalizationSettings | None = None
+    channels: tuple[Channel, ...] = ("clean", "room", "noisy", "phone")  # that it trains on
+    weights: Weights = field(default_factory=lambda: Weights(microphone=1, crossed=1, telephone=1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibrationRecipe:
+    """How many trials are made from the held-out speakers."""
+
+    channels: tuple[Channel, ...] = ("clean", "room", "noisy", "phone")
+    speakers: int = 500
+    recordings_per_speaker: int = 16
+    models: int = 4000
+    trials: int = 1_000_000
+
+    def __post_init__(self) -> None:
+        if not self.channels or min(self.speakers, self.recordings_per_speaker, self.models, self.trials) < 2:
+            raise ValueError("it needs a channel, and every number must be at least 2")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    name: str
+    parts: Mapping[str, PartRecipe]
+    description: str = ""
+    seed: int = 0
+    min_seconds: float = 1.0  # of speech in a recording, below which it is refused
+    conditions: ConditionRule = "bandwidth"
+    split: Split = field(default_factory=Split)
+    copies: tuple[Copies, ...] = ()
+    calibration: CalibrationRecipe = field(default_factory=CalibrationRecipe)
+
+    def __post_init__(self) -> None:
+        if not self.parts:
+            raise ValueError("a recipe needs at least one table under [parts]")
+        if self.seed < 0 or not self.min_seconds >= 0.2:
+            raise ValueError("seed cannot be negative, nor min_seconds below 0.2")

@@ -1,0 +1,93 @@
+"""What a verifier is: it observes speech, enrols voiceprints, and scores one against the other."""
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from voxkernel.arrays import Doubles, Floats, Frames, Indices, Pairs, Scores, Vector
+from voxkernel.embedders.protocol import Embedder
+from voxkernel.frontend.pipeline import FrontEnd
+from voxkernel.frontend.quality import Quality
+
+T = TypeVar("T")
+O = TypeVar("O")  # noqa: E741  (an observation; two of them add with `+`)
+V = TypeVar("V")  # a voiceprint
+
+_MODELS_AT_ONCE = 512
+_CELLS_AT_ONCE = 1 << 23
+
+
+class Features(Protocol):
+    """A stretch of speech as verifiers see it, fresh from audio or from the training cache."""
+
+    @property
+    def quality(self) -> Quality: ...
+    @property
+    def sex(self) -> str | None: ...
+    def frames(self, frontend: FrontEnd) -> Frames: ...
+    def vector(self, frontend: FrontEnd, embedder: Embedder) -> Vector: ...
+
+
+class Verifier(Protocol[O, V]):
+    def observe(self, features: Features) -> O: ...
+    def enroll(self, observations: Sequence[O], prior: V | None = None) -> V: ...
+    def score(self, voiceprints: Sequence[V], observations: Sequence[O], pairs: Pairs) -> Scores: ...
+
+
+class Batch(tuple[T, ...]):
+    """A tuple that remembers what was stacked from it, so a cohort or gallery is stacked once."""
+
+    @classmethod
+    def of(cls, items: Iterable[T]) -> "Batch[T]":
+        return items if isinstance(items, Batch) else cls(items)
+
+    def derive(self, key: object, build: Callable[[], Any]) -> Any:
+        """`build()`, computed once for each key."""
+        if key not in self.__dict__.setdefault("memo", {}):
+            self.__dict__["memo"][key] = build()
+        return self.__dict__["memo"][key]
+
+    def column(self, name: str) -> "Batch[Any]":
+        """Every item's attribute `name`."""
+        column: Batch[Any] = self.derive(("column", name), lambda: Batch(getattr(x, name) for x in self))
+        return column
+
+    def stack(self, name: str) -> Doubles:
+        """Every item's attribute `name` as rows. Doubles keep a score the same in any batch."""
+        rows: Doubles = self.derive(
+            ("stack", name), lambda: np.array([getattr(x, name) for x in self], dtype=np.float64)
+        )
+        return rows
+
+
+def total(observations: Iterable[T]) -> T:
+    return reduce(operator.add, observations)
+
+
+def score_all(verifier: Verifier[O, V], voiceprints: Sequence[V], observations: Sequence[O]) -> Doubles:
+    """Every voiceprint against every observation -> (voiceprints, observations)."""
+    shape = len(voiceprints), len(observations)
+    return verifier.score(voiceprints, observations, np.indices(shape).reshape(2, -1).T).reshape(shape)
+
+
+def groups(indices: Indices) -> Iterable[tuple[int, Indices]]:
+    """Each distinct value, with the positions at which it stands."""
+    order = np.argsort(indices, kind="stable")
+    values, starts = np.unique(indices[order], return_index=True)
+    return zip(values.tolist(), np.split(order, starts[1:]), strict=False)
+
+
+def gather(product: Callable[[Any, Any], Floats], left: Floats, right: Floats, pairs: Pairs) -> Scores:
+    """The entries `pairs` of the matrix `product(left, right)`, which is made in blocks if large."""
+    if len(left) * len(right) <= _CELLS_AT_ONCE:
+        return np.asarray(product(left, right)[pairs[:, 0], pairs[:, 1]], dtype=np.float64)
+    scores = np.empty(len(pairs))
+    for block, at in groups(pairs[:, 0] // _MODELS_AT_ONCE):
+        first = block * _MODELS_AT_ONCE
+        needed, columns = np.unique(pairs[at, 1], return_inverse=True)
+        matrix = product(left[first : first + _MODELS_AT_ONCE], right[needed])
+        scores[at] = matrix[pairs[at, 0] - first, columns]
+    return scores

@@ -1,0 +1,93 @@
+"""What a verifier is trained on."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import methodcaller
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from voxkernel.arrays import Indices, Map, Vectors
+from voxkernel.embedders.protocol import Embedder, TrainingFrames
+from voxkernel.frontend.pipeline import FrontEnd
+from voxkernel.verifiers.protocol import Features, Verifier
+
+R = TypeVar("R")
+log = logging.getLogger(__name__)
+
+
+class Example(Features, Protocol):
+    """An utterance of a corpus, or a simulated copy of one."""
+
+    @property
+    def keys(self) -> Mapping[FrontEnd, str]: ...  # name the content of its frames
+    @property
+    def speaker(self) -> str: ...
+
+
+class Workshop(Protocol):
+    """Where training runs: it spreads work over cores, shows progress and keeps results."""
+
+    def map(self, label: str) -> Map: ...
+    def remember(self, settings: object, data: object, compute: Callable[[], R]) -> R: ...
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    examples: Sequence[Example]
+    frontend: FrontEnd
+    seed: int
+    workshop: Workshop
+    name: str  # of the part being trained
+
+    @property
+    def speakers(self) -> Indices:
+        return np.unique([example.speaker for example in self.examples], return_inverse=True)[1]
+
+    def each(self, function: Callable[[Any], R], items: Iterable[Any], label: str) -> Iterable[R]:
+        return self.workshop.map(f"{self.name}: {label}")(function, items)
+
+    def fit(self, settings: object, train: Callable[[TrainingFrames], R], label: str) -> R:
+        """What `train` makes of the frames; kept, so that a recipe with equal `settings` reuses it."""
+        frames = TrainingFrames(
+            [partial(example.frames, self.frontend) for example in self.examples],
+            self.speakers,
+            np.random.default_rng(self.seed),
+            self.workshop.map(f"{self.name}: {label}"),
+        )
+        data = self.seed, frames.speakers.tolist(), [example.keys[self.frontend] for example in self.examples]
+        return self.workshop.remember(settings, data, partial(train, frames))
+
+    def vectors(self, embedder: Embedder) -> Vectors:
+        """Every example's embedding -> (examples, D)."""
+        embed = methodcaller("vector", self.frontend, embedder)
+        rows = np.empty((len(self.examples), len(embed(self.examples[0]))), np.float32)
+        for index, vector in enumerate(self.each(embed, self.examples, "vectors")):
+            rows[index] = vector
+        return rows
+
+    def spread(self, count: int, what: str) -> Indices:
+        """Up to `count` examples, each speaker's first before anybody's second."""
+        if len(self.examples) < count:
+            log.warning("%s: %d %s asked for, %d available.", self.name, count, what, len(self.examples))
+        order = np.random.default_rng(self.seed).permutation(len(self.examples))
+        return np.sort(order[np.argsort(turns(self.speakers[order]), kind="stable")[:count]])
+
+    def only(self, chosen: Iterable[int]) -> "TrainingSet":
+        return replace(self, examples=[self.examples[index] for index in chosen])
+
+
+def turns(labels: Indices) -> Indices:
+    """How many times each label has come before its position."""
+    order = np.argsort(labels, kind="stable")
+    before = np.empty_like(order)
+    before[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return before
+
+
+class VerifierSettings(Protocol):
+    """A recipe's `verifier` table: a frozen dataclass whose `@stored` tag is the table's `kind`."""
+
+    def train(self, data: TrainingSet) -> Verifier[Any, Any]: ...
