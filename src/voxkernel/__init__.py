@@ -10,13 +10,25 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from voxkernel.archive import stored as stored
     from voxkernel.audio.recording import Clip as Clip
+    from voxkernel.errors import Locked as Locked
     from voxkernel.errors import UnusableAudio as UnusableAudio
     from voxkernel.errors import VoxkernelError as VoxkernelError
+    from voxkernel.service.comparison import compare as compare
+    from voxkernel.service.decisions import Decision as Decision
+    from voxkernel.service.decisions import Identification as Identification
+    from voxkernel.service.service import Service as Service
+    from voxkernel.service.shortcuts import enroll as enroll
+    from voxkernel.service.shortcuts import identify as identify
+    from voxkernel.service.shortcuts import verify as verify
 
 _EXPORTS = {
     "archive": ["stored"],
     "audio.recording": ["Clip"],
-    "errors": ["UnusableAudio", "VoxkernelError"],
+    "errors": ["Locked", "UnusableAudio", "VoxkernelError"],
+    "service.comparison": ["compare"],
+    "service.decisions": ["Decision", "Identification"],
+    "service.service": ["Service"],
+    "service.shortcuts": ["enroll", "identify", "verify"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

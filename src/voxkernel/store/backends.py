@@ -22,9 +22,10 @@ class Sqlite:
     begin_reading = ("BEGIN",)
     begin_writing = ("BEGIN IMMEDIATE",)
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, label: str | None = None, journal: str = "WAL") -> None:
         self.path = Path(os.path.realpath(path.expanduser()))
-        self.label = str(path)
+        self.label = label or str(path)
+        self._journal = journal
         self.engine = sa.create_engine(
             "sqlite://", creator=self._connect, poolclass=sa.QueuePool, max_overflow=-1, hide_parameters=True
         )
@@ -50,15 +51,12 @@ class Sqlite:
     def prepare(self) -> None:
         """Before the first table. SQLite gives its log the permissions of the file."""
         self.path.chmod(0o600)
-        self.set_journal("WAL")
-
-    def set_journal(self, mode: str) -> None:
         deadline = time.monotonic() + WAIT_SECONDS
         while True:
             try:
                 with self.engine.connect() as connection:
                     connection.exec_driver_sql(f"PRAGMA page_size = {PAGE_BYTES}")
-                    connection.exec_driver_sql(f"PRAGMA journal_mode = {mode}")
+                    connection.exec_driver_sql(f"PRAGMA journal_mode = {self._journal}")
                 return
             except sa.exc.OperationalError as error:  # this one statement does not wait for its lock
                 if "locked" not in str(error.orig) or time.monotonic() > deadline:

@@ -4,12 +4,13 @@ import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Self
 
 import sqlalchemy as sa
 
 from voxkernel.errors import StoreError, UnknownName
 from voxkernel.store import erasure, revisions
-from voxkernel.store.backends import Location, backend_at
+from voxkernel.store.backends import Location, Sqlite, backend_at
 
 _opening = threading.Lock()
 
@@ -25,12 +26,18 @@ class Store:
     stays true until it commits: keep slow work outside.
     """
 
-    def __init__(self, location: Location = None) -> None:
-        self.backend = backend_at(location)
+    def __init__(self, location: Location | Sqlite = None) -> None:
+        self.backend = location if isinstance(location, Sqlite) else backend_at(location)
         self.label = self.backend.label  # for messages: it holds no password
         self._ready = False
         self._turn = threading.Lock()  # SQLite's own wait polls, and is not fair
         weakref.finalize(self, self.backend.engine.dispose)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def open(self, *, create: bool = False) -> None:
         """Check the store and bring its schema up to date. Raises NoStore if there is none to open."""

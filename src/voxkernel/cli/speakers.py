@@ -1,0 +1,163 @@
+"""voxkernel speakers: look after the people in a store."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from voxkernel.cli.common import JsonOption, StoreOption, show
+
+if TYPE_CHECKING:
+    from voxkernel.service.speakers import Speaker, Speakers
+    from voxkernel.service.trail import Attempt
+    from voxkernel.service.transfer import Transfer
+
+app = typer.Typer(help="List, inspect, erase and back up the enrolled.", rich_markup_mode=None)
+
+NameArgument = Annotated[str, typer.Argument(metavar="NAME")]
+FileArgument = Annotated[Path, typer.Argument(metavar="FILE")]
+
+
+@app.command("list")
+def list_(store: StoreOption = None, as_json: JsonOption = False) -> None:
+    """Everybody who is enrolled."""
+    with _speakers(store) as speakers:
+        people = speakers.list()
+    rows = [(p.files, p.speech_seconds, p.updated, p.locked_until, p.model, p.name) for p in people]
+    text = _table(("files", "seconds", "updated", "locked until", "model", "name"), rows)
+    show(people, text if people else "Nobody is enrolled.", as_json=as_json)
+
+
+@app.command("show")
+def show_(name: NameArgument, store: StoreOption = None, as_json: JsonOption = False) -> None:
+    """One person's versions and latest scores."""
+    with _speakers(store) as speakers:
+        person = speakers.show(name)
+    lock = f", locked until {_cell(person.locked_until)}" if person.locked_until else ""
+    versions = [(v.number, v.time, v.cause, v.files, v.speech_seconds, v.score) for v in person.versions]
+    parts = [
+        f"{person.name}: {amount_of_speech(person)}, model {person.model}.\n"
+        f"Rejections in a row: {person.rejections}{lock}.",
+        _table(("version", "time", "cause", "files", "seconds", "score"), versions),
+        _attempts(person.attempts),
+    ]
+    show(person, "\n\n".join(parts), as_json=as_json)
+
+
+@app.command()
+def audit(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Default: everybody.")] = None,
+    limit: Annotated[int, typer.Option(metavar="N", help="Decisions to list.")] = 100,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """The latest decisions."""
+    with _speakers(store) as speakers:
+        attempts = speakers.audit(name, limit=limit)
+    show(attempts, _attempts(attempts), as_json=as_json)
+
+
+@app.command()
+def delete(
+    names: Annotated[list[str], typer.Argument(metavar="NAME...")],
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Erase people, with their versions and audit trail."""
+    with _speakers(store) as speakers:
+        speakers.delete(*names)
+    show({"deleted": names}, f"Erased {', '.join(names)}.", as_json=as_json)
+
+
+@app.command()
+def unlock(name: NameArgument, store: StoreOption = None, as_json: JsonOption = False) -> None:
+    """End the lock that rejections put on a name."""
+    with _speakers(store) as speakers:
+        person = speakers.unlock(name)
+    show(person, f"Unlocked {person.name}.", as_json=as_json)
+
+
+@app.command()
+def rollback(
+    name: NameArgument,
+    to: Annotated[int | None, typer.Option(metavar="VERSION", help="Undo all after this one.")] = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Undo the last update of a voiceprint."""
+    with _speakers(store) as speakers:
+        person = speakers.rollback(name, to=to)
+    show(
+        person, f"{person.name} is at version {person.version}: {amount_of_speech(person)}.", as_json=as_json
+    )
+
+
+@app.command()
+def export(
+    file: FileArgument,
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite the file.")] = False,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the whole store to one file: a backup."""
+    with _speakers(store) as speakers:
+        moved = speakers.export(file, replace=replace)
+    show(moved, f"Exported to {file}: {_contents(moved)}.", as_json=as_json)
+
+
+@app.command("import")
+def import_(
+    file: FileArgument,
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite names that are taken.")] = False,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add everything in an export to the store."""
+    with _speakers(store) as speakers:
+        moved = speakers.import_(file, replace=replace)
+    show(moved, f"Imported from {file}: {_contents(moved)}.", as_json=as_json)
+
+
+def amount_of_speech(person: "Speaker") -> str:
+    return f"{person.speech_seconds:.1f} s of speech in {person.files} file{'s' * (person.files != 1)}"
+
+
+@contextmanager
+def _speakers(location: str | None) -> Iterator["Speakers"]:
+    from voxkernel.service.speakers import Speakers
+    from voxkernel.store.database import Store
+
+    with Store(location) as store:
+        yield Speakers(store)
+
+
+def _contents(moved: "Transfer") -> str:
+    return f"speakers {moved.speakers}, vocabularies {moved.vocabularies}, models {moved.models}"
+
+
+def _attempts(attempts: Sequence["Attempt"]) -> str:
+    rows = [(a.time, a.verb, a.outcome, a.score, a.threshold, a.name) for a in attempts]
+    text = _table(("time", "verb", "outcome", "score", "threshold", "name"), rows)
+    return text if attempts else "No decisions yet."
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """Put names last: their width on a terminal is not their length."""
+    cells = [header, *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _cell(value: object) -> str:
+    match value:
+        case None:
+            return "-"
+        case float():
+            return f"{value:.2f}"
+        case datetime():
+            return f"{value.astimezone():%Y-%m-%d %H:%M:%S}"
+        case _:
+            return str(value)

@@ -1,0 +1,80 @@
+"""The answers to "is this the same voice?" and "whose voice is this?"."""
+
+from dataclasses import dataclass
+
+from voxkernel.scoring.metrics import Cost, as_cost
+from voxkernel.verifiers.fused import Observation
+from voxkernel.verifiers.system import Decisions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    """True only if accepted."""
+
+    accepted: bool
+    score: float  # a natural-log likelihood ratio: same speaker against different speakers
+    threshold: float
+    far: float  # the share of strangers that the threshold lets in
+    expected_frr: float  # the share of the owner's attempts that it turns away
+    condition: str
+    speech_seconds: float
+    name: str | None  # None from `compare`
+    model: str
+
+    @classmethod
+    def of(cls, rows: Decisions, row: int, heard: Observation, *, name: str | None, model: str) -> "Decision":
+        return cls(
+            accepted=bool(rows.accepted[row]),
+            score=float(rows.scores[row]),
+            threshold=float(rows.thresholds[row]),
+            far=float(rows.far[row]),
+            expected_frr=float(rows.expected_frr[row]),
+            condition=str(rows.conditions[row]),
+            speech_seconds=round(heard.quality.seconds, 2),
+            name=name,
+            model=model,
+        )
+
+    def __bool__(self) -> bool:
+        return self.accepted
+
+    def __str__(self) -> str:
+        if self.name is None:
+            verdict = "Same speaker" if self else "Not shown to be the same speaker"
+        else:
+            verdict = f"{'Accepted' if self else 'Rejected'} as {self.name}"
+        return (
+            f"{verdict}: score {self.score:.2f}, threshold {self.threshold:.2f}.\n"
+            f"That threshold means {percent(self.far)} false accepts and about {percent(self.expected_frr)} "
+            f"false rejects ({self.condition}, {self.speech_seconds:.1f} s of speech)."
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identification:
+    """True only if somebody was found."""
+
+    accepted: bool
+    name: str | None  # None is "nobody"
+    far: float  # the share of strangers that the whole search takes for somebody
+    searched: int
+    candidates: tuple[Decision, ...]  # best first; only the first can be the answer
+
+    def __bool__(self) -> bool:
+        return self.accepted
+
+    def __str__(self) -> str:
+        verdict = f"Identified as {self.name}" if self else "Nobody"
+        lines = [f"{verdict}, among {self.searched} enrolled, at {percent(self.far)} false accepts a search."]
+        if self.candidates:
+            lines.append("  score  threshold  name")
+        lines += [f"{each.score:7.2f}  {each.threshold:9.2f}  {each.name}" for each in self.candidates]
+        return "\n".join(lines)
+
+
+def chosen_cost(cost: Cost | str | None) -> Cost | None:
+    return None if cost is None else as_cost(cost)
+
+
+def percent(rate: float) -> str:
+    return f"{float(f'{100 * rate:.2g}'):g}%"

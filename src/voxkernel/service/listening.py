@@ -1,0 +1,73 @@
+"""Read audio once, even from a pipe, and keep from it all that a job needs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from voxkernel.audio.recording import Audio
+from voxkernel.frontend.speech import Speech, speech_pieces
+from voxkernel.service.fingerprint import Fingerprint, fingerprint
+from voxkernel.verifiers.fused import Observation
+from voxkernel.verifiers.hearing import Heard, hear
+from voxkernel.verifiers.protocol import total
+from voxkernel.verifiers.system import System
+
+T = TypeVar("T")
+
+STRETCH_FRAMES = 200  # of speech: short enough to fall inside one talker's turn
+MAX_STRETCHES = 32
+
+
+@dataclass(frozen=True, eq=False)
+class EnrolmentFile:
+    observation: Observation
+    fingerprint: Fingerprint
+
+    @property
+    def source(self) -> str:
+        return self.observation.source
+
+
+def listen(system: System, audio: Audio) -> tuple[EnrolmentFile, list[Observation]]:
+    """The file, and short stretches from all over it, each observed alone."""
+    observe = system.extractor.verifier.observe
+    pieces: list[Observation] = []
+    stretches: list[Observation] = []
+    for heard in system.extractor.hear(audio):
+        if not pieces:
+            opening, source = fingerprint(heard.speech), heard.speech.recording.source
+        pieces.append(observe(heard))
+        stretches += [observe(Heard(stretch)) for stretch in _stretches(heard.speech)]
+    return EnrolmentFile(replace(total(pieces), source=source), opening), _spread(stretches)
+
+
+def observe_with_each(systems: Sequence[System], audio: Audio) -> list[Observation]:
+    """`system.observe(audio)` for each system."""
+    extractors = [system.extractor for system in systems]
+    pieces = [
+        [each.verifier.observe(hear(speech, each.rule)) for each in extractors]
+        for speech in speech_pieces(audio, min_seconds=max(each.min_seconds for each in extractors))
+    ]
+    return [total(observations) for observations in zip(*pieces, strict=True)]
+
+
+def _stretches(speech: Speech) -> Iterator[Speech]:
+    frames, recording = np.flatnonzero(speech.mask), speech.recording
+    if len(frames) < STRETCH_FRAMES:
+        return
+    hop = recording.rate // 100
+    for own in _spread(np.array_split(frames, len(frames) // STRETCH_FRAMES)):
+        samples = slice(own[0] * hop, own[-1] * hop + recording.rate // 40)
+        other_side = None if recording.other_side is None else recording.other_side[samples]
+        yield Speech(
+            replace(recording, samples=recording.samples[samples], other_side=other_side),
+            speech.mask[own[0] : own[-1] + 1],
+            replace(speech.quality, seconds=len(own) / 100),
+        )
+
+
+def _spread(items: Sequence[T]) -> list[T]:
+    count = min(len(items), MAX_STRETCHES)
+    return [items[index * len(items) // count] for index in range(count)]

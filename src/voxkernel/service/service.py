@@ -1,0 +1,103 @@
+"""The one object behind Python, the command and HTTP."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from voxkernel.audio.recording import Audio
+from voxkernel.errors import BadRequest
+from voxkernel.recipes.model import Model, ModelSource
+from voxkernel.scoring.metrics import Cost
+from voxkernel.service import comparison, enrolment, identification, verification
+from voxkernel.service.catalog import Catalog
+from voxkernel.service.compiling import announce_compiling
+from voxkernel.service.decisions import Decision, Identification, chosen_cost
+from voxkernel.service.gallery import Gallery
+from voxkernel.service.names import clean_name
+from voxkernel.service.speakers import Speaker, Speakers
+from voxkernel.store import models
+from voxkernel.store.backends import Location
+from voxkernel.store.database import NoStore, Store
+from voxkernel.verifiers.system import DEFAULT_FAR
+
+
+class Service:
+    """Enrol, verify and identify people. Keep one, and share it between threads.
+
+    `store` is a path or a PostgreSQL URL; by default VOXKERNEL_STORE, or a file in the user's data
+    folder. `model` makes new enrolments; by default VOXKERNEL_MODEL, or the embedded model.
+    Whatever is not a decision raises a VoxkernelError.
+    """
+
+    def __init__(self, store: Location = None, model: ModelSource = None) -> None:
+        announce_compiling()
+        self.store = Store(store)
+        self.speakers = Speakers(self.store)
+        self._catalog = Catalog(model, self.store.label)
+        self._gallery = Gallery()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.store.close()
+
+    @property
+    def model(self) -> Model:
+        """The model for new enrolments and for `compare`."""
+        return self._catalog.default
+
+    def compare(
+        self, first: Audio, second: Audio, *, far: float = DEFAULT_FAR, cost: Cost | str | None = None
+    ) -> Decision:
+        """Is it the same speaker in both? The store is not used."""
+        return comparison.compare(first, second, far=far, cost=cost, model=self.model)
+
+    def enroll(
+        self,
+        name: str,
+        audio: Audio | Iterable[Audio],
+        *,
+        append: bool = False,
+        replace: bool = False,
+        force: bool = False,
+    ) -> Speaker:
+        """Learn a voice from one or more recordings. A taken name needs `append` or `replace`.
+
+        `force` skips the checks for a repeated recording and for a second voice.
+        """
+        name, recordings = clean_name(name), enrolment.as_recordings(audio)
+        if append and replace:
+            raise BadRequest("Choose one of append and replace.")
+        if append:
+            return enrolment.append(self.store, self._catalog, name, recordings, force=force)
+        return enrolment.enroll(self.store, self._catalog, name, recordings, replace=replace, force=force)
+
+    def verify(
+        self, name: str, audio: Audio, *, far: float = DEFAULT_FAR, cost: Cost | str | None = None
+    ) -> Decision:
+        """Is this `name` speaking? Raises Locked after five rejections in a row."""
+        cost = chosen_cost(cost)
+        return verification.verify(self.store, self._catalog, clean_name(name), audio, far=far, cost=cost)
+
+    def identify(
+        self, audio: Audio, *, top: int = 5, far: float = DEFAULT_FAR, cost: Cost | str | None = None
+    ) -> Identification:
+        """Who is speaking, if anybody enrolled? `far` holds for the whole search."""
+        cost = chosen_cost(cost)
+        return identification.identify(
+            self.store, self._catalog, self._gallery, audio, top=top, far=far, cost=cost
+        )
+
+    def stored_models(self) -> list[Model]:
+        """The models that score this store's voiceprints; an empty list before the first enrolment."""
+        try:
+            with self.store.reading() as connection:
+                return [self._catalog.scoring(connection, digest) for digest in models.entries(connection)]
+        except NoStore:
+            return []
+
+    def store_calibration(self, model: Model) -> None:
+        """From now on, in every process, this copy decides for all voiceprints with its digest."""
+        archive = model.to_bytes()
+        with self.store.writing(create=True) as connection:
+            models.put(connection, model.digest, model.name, archive, calibrated=True)

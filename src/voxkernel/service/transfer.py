@@ -1,0 +1,119 @@
+"""Export and import. An export is itself a SQLite store, in one file, so one copy serves both ways."""
+
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from voxkernel.archive import atomic_path
+from voxkernel.errors import BadRequest, NameTaken
+from voxkernel.recipes.model import Model
+from voxkernel.service.names import clean_name
+from voxkernel.service.voices import unpack_voice
+from voxkernel.store import audit, models, profiles, vocabularies
+from voxkernel.store.backends import Sqlite
+from voxkernel.store.database import NoStore, Store
+from voxkernel.store.profiles import Profile
+
+_NAMES_SHOWN = 10
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Transfer:
+    speakers: int
+    vocabularies: int
+    models: int
+
+
+def export(store: Store, path: str | os.PathLike[str], *, replace: bool) -> Transfer:
+    target = Path(path).expanduser()
+    if target.exists() and not target.is_file():
+        raise BadRequest(f"{path}: not a file. Name the file to write.")
+    if isinstance(store.backend, Sqlite) and target.resolve() == store.backend.path:
+        raise BadRequest(f"{path}: that is the store itself. Name another file.")
+    if target.exists() and not replace:
+        raise BadRequest(f"{path}: exists already. Name another file, or use --replace (replace=True).")
+    with store.reading() as source, atomic_path(target) as scratch:
+        file = Sqlite(scratch, label=str(path), journal="DELETE")  # no log beside it: it can be read anywhere
+        with Store(file) as copy, copy.writing(create=True) as destination:
+            return _copy(source, destination, store.label, replace=False)
+
+
+def import_(store: Store, path: str | os.PathLike[str], *, replace: bool) -> Transfer:
+    file = Sqlite(Path(path))
+    if isinstance(store.backend, Sqlite) and file.path == store.backend.path:
+        raise BadRequest(f"{path}: that is the store itself. Name an export.")
+    with Store(file) as exported:
+        try:
+            exported.open()
+        except NoStore:
+            raise BadRequest(
+                f"{path}: missing or empty. Name a file from `voxkernel speakers export`."
+            ) from None
+        with exported.reading() as source:
+            _check_contents(source, exported.label)
+            with store.erasing(create=True) as destination:
+                if not replace:
+                    _check_free(source, destination, exported.label)
+                return _copy(source, destination, exported.label, replace=replace)
+
+
+def _check_contents(source: sa.Connection, label: str) -> None:
+    """Read everything once before the store is touched, so that damage is blamed on the right file."""
+    for digest in models.entries(source):
+        Model.from_bytes(models.archive_of(source, digest), source=f"{label}: a model in it")
+    for person in profiles.everyone(source):
+        for _, data in profiles.voiceprints(source, list(profiles.history(source, person.id))):
+            unpack_voice(data, clean_name(person.name))
+
+
+def _check_free(source: sa.Connection, destination: sa.Connection, label: str) -> None:
+    taken = [person.name for person in profiles.everyone(source) if profiles.find(destination, person.name)]
+    users = set(vocabularies.users(source)) & set(vocabularies.users(destination))
+    taken += [f"the words of {user}" for user in sorted(users)]
+    if taken:
+        more = f" and {len(taken) - _NAMES_SHOWN} more" if len(taken) > _NAMES_SHOWN else ""
+        raise NameTaken(
+            f"{label}: the store already has {', '.join(taken[:_NAMES_SHOWN])}{more}. Nothing was imported. "
+            "Use --replace (replace=True) to overwrite them."
+        )
+
+
+def _copy(source: sa.Connection, destination: sa.Connection, label: str, *, replace: bool) -> Transfer:
+    entries, people, users = models.entries(source), profiles.everyone(source), vocabularies.users(source)
+    present = models.entries(destination)
+    for digest, entry in entries.items():
+        if digest in present and present[digest].checksum == entry.checksum:
+            continue
+        if digest not in present or (replace and entry.calibrated):
+            archive = models.archive_of(source, digest)
+            models.put(destination, digest, entry.name, archive, calibrated=entry.calibrated)
+        else:
+            _log.warning("%s: the store keeps its own calibration of the model %s.", label, entry.name)
+    for person in people:
+        _copy_person(source, destination, person)
+    for user in users:
+        vocabularies.put(destination, user, vocabularies.find(source, user) or b"")
+    _copy_events(source, None, destination, None)
+    models.drop_unused(destination)
+    return Transfer(len(people), len(users), len(entries))
+
+
+def _copy_person(source: sa.Connection, destination: sa.Connection, person: Profile) -> None:
+    profile_id = profiles.start(destination, person.name, person.system, person.model)
+    profiles.set_lock(destination, profile_id, person.rejections, person.locked_until)
+    history = profiles.history(source, person.id)
+    voiceprints = dict(profiles.voiceprints(source, list(history)))
+    for key, version in history.items():
+        profiles.add_version(destination, profile_id, version, voiceprints[key])
+    _copy_events(source, person.id, destination, profile_id)
+
+
+def _copy_events(source: sa.Connection, old: int | None, destination: sa.Connection, new: int | None) -> None:
+    """Restoring a backup over its own store must not list a decision twice."""
+    present = set(audit.events_of(destination, new))
+    audit.add(destination, new, (event for event in audit.events_of(source, old) if event not in present))
