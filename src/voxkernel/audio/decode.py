@@ -11,11 +11,11 @@ import numpy as np
 
 from voxkernel.arrays import Samples
 from voxkernel.audio.array import array_sound
-from voxkernel.audio.channels import Mixer
+from voxkernel.audio.channels import ChannelPicker
 from voxkernel.audio.checks import checked
 from voxkernel.audio.container import container_sound
 from voxkernel.audio.files import open_view
-from voxkernel.audio.recording import Audio, Clip, Recording
+from voxkernel.audio.recording import Audio, Clip, Recording, Source
 from voxkernel.audio.resample import resample_blocks
 from voxkernel.audio.sound import Block, Sound
 from voxkernel.errors import BadRequest, NoAudio
@@ -70,29 +70,31 @@ def read_pieces(audio: Audio) -> Iterator[Recording]:
     """
     clip = as_clip(audio)
     name = clip_name(clip)
-    with _open_sound(clip, name) as sound:
+    start, end = _times(clip, name)
+    with _open_sound(clip.source, start, name) as sound:
         rate = NARROW_RATE if sound.rate <= NARROW_RATE else WIDE_RATE
         kept = _kept_channels(clip.channel, sound.channels, name)
-        blocks = _excerpt(sound, clip, name)
+        blocks = _excerpt(sound, start, end, name)
         if clip.channel is not None:
             blocks = (block[:, kept] for block in blocks)
-        blocks = resample_blocks(checked(blocks, name), len(kept), sound.rate, rate)
+        blocks = checked(blocks, name, talker=slice(None if clip.channel is None else 1))
+        blocks = resample_blocks(blocks, len(kept), sound.rate, rate)
         length = PIECE_SECONDS * rate * _PIECE_CHANNELS // max(len(kept), _PIECE_CHANNELS)
-        mixer = Mixer(rate, name)
+        picker = ChannelPicker(rate, name)
         for piece in _cut(blocks, length, name):
             sides = [_centred(side) for side in piece.T]
             if clip.channel is None:
-                sides = [mixer.mix(sides)]
+                sides = [picker.pick(sides)]
             other_side = sides[1] if len(sides) == 2 else None
             yield Recording(sides[0], rate, name, other_side, clip.condition, clip.sex)
 
 
 @contextmanager
-def _open_sound(clip: Clip, name: str) -> Iterator[Sound]:
-    if isinstance(clip.source, tuple):
-        yield array_sound(clip.source, name)
+def _open_sound(source: Source, start: float, name: str) -> Iterator[Sound]:
+    if isinstance(source, tuple):
+        yield array_sound(source, name)
     else:
-        with open_view(clip.source, name) as view, container_sound(view, name) as sound:
+        with open_view(source, name) as view, container_sound(view, start, name) as sound:
             yield sound
 
 
@@ -108,13 +110,17 @@ def _kept_channels(channel: int | None, channels: int, name: str) -> list[int]:
     return [channel - 1, 2 - channel] if channels == 2 else [channel - 1]
 
 
-def _excerpt(sound: Sound, clip: Clip, name: str) -> Iterator[Block]:
+def _times(clip: Clip, name: str) -> tuple[float, float]:
     start, end = clip.start or 0.0, math.inf if clip.end is None else clip.end
     if not 0 <= start < end:
         raise BadRequest(f"{name}: cannot take {start:g} s to {end:g} s. Start at 0 or later, and end later.")
+    return start, end
+
+
+def _excerpt(sound: Sound, start: float, end: float, name: str) -> Iterator[Block]:
     first = round(start * sound.rate)
     last = round(end * sound.rate) if math.isfinite(end) else 2**63
-    position = 0
+    position = sound.skipped
     for block in sound.blocks:
         part = block[max(first - position, 0) : last - position]
         position += len(block)

@@ -16,22 +16,23 @@ _SPOOL_BYTES = 32 << 20  # a longer pipe goes to a temporary file
 
 
 class View:
-    """A file from `start` on, with a position of its own.
+    """A file, with a position of its own.
 
     It has no name, so FFmpeg goes by the content and never by the extension.
     """
 
-    def __init__(self, file: IO[bytes], start: int) -> None:
-        self._file, self._start, self._position = file, start, 0
-        self.size = file.seek(0, os.SEEK_END) - start
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._position = file, 0
+        file.seek(0, os.SEEK_END)
+        self.size = file.tell()
 
     def rewound(self) -> "View":
-        return View(self._file, self._start)
+        return View(self._file)
 
     def read(self, size: int) -> bytes:
         if self._position >= self.size:
             return b""
-        self._file.seek(self._start + self._position)
+        self._file.seek(self._position)
         data = self._file.read(size)
         self._position += len(data)
         return data
@@ -49,21 +50,24 @@ class View:
 
 @contextmanager
 def open_view(source: Any, name: str) -> Iterator[View]:
-    """A caller's stream is read from where it stands, and is left open."""
+    """A caller's stream is read from its beginning, if it can seek there, and is left open."""
     with ExitStack() as stack:
         file = _as_file(source, name, stack)
         if hasattr(file, "seekable") and file.seekable():
-            view = View(file, file.tell())
+            view = View(file)
         else:  # an MP4 keeps its index at the end
             spool = stack.enter_context(tempfile.SpooledTemporaryFile(_SPOOL_BYTES))
             while chunk := file.read(_CHUNK_BYTES):
                 check_size(spool.tell() + len(chunk), name)
                 spool.write(chunk)
-            view = View(spool, 0)
+            view = View(spool)
         check_size(view.size, name)
         if view.size <= 0:
             raise Unreadable(f"{name}: unreadable: there are no bytes to read. Record or copy it again.")
-        yield view
+        try:
+            yield view
+        except OSError as error:
+            raise Unreadable(f"{name}: unreadable: {error}. Check the disk, or copy it again.") from error
 
 
 def _as_file(source: Any, name: str, stack: ExitStack) -> Any:
@@ -89,4 +93,6 @@ def _open_path(path: Path, name: str) -> IO[bytes]:
     except (FileNotFoundError, ValueError) as error:
         raise BadRequest(f"{name}: no such file. Check the path.") from error
     except OSError as error:
-        raise BadRequest(f"{name}: cannot open it: {error.strerror}. Check the path and its rights.") from error
+        raise BadRequest(
+            f"{name}: cannot open it: {error.strerror}. Check the path and its rights."
+        ) from error

@@ -27,6 +27,7 @@ class Sound:
     blocks: Iterator[Block]
     rate: int
     channels: int
+    skipped: int = 0  # samples before the first block
 
 
 def check_layout(rate: int, channels: int, name: str) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from voxkernel.arrays import Floats, Mask
+from voxkernel.arrays import Floats, Indices, Mask
 
 
 def decibels(power: Floats) -> Floats:
@@ -24,6 +24,11 @@ def window_ranges(values: Floats, length: int) -> Floats:
         high, low = np.maximum(high[:-step], high[step:]), np.minimum(low[:-step], low[step:])
         covered += step
     return high - low
+
+
+def find_runs(mask: Mask) -> Indices:
+    """Where each run of set frames starts and stops: (runs, 2)."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
 def widen(mask: Mask, before: int, after: int) -> Mask:

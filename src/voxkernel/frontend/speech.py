@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from voxkernel.arrays import Frames, Mask, Samples
-from voxkernel.audio.decode import read_pieces
+from voxkernel.audio.decode import NARROW_RATE, WIDE_RATE, read_pieces
 from voxkernel.audio.recording import Audio, Recording
 from voxkernel.audio.resample import resample
 from voxkernel.errors import NoSpeech, TooLittleSpeech
@@ -12,6 +14,10 @@ from voxkernel.frontend.bands import band_powers
 from voxkernel.frontend.bandwidth import is_narrowband
 from voxkernel.frontend.quality import Quality
 from voxkernel.frontend.vad import find_activity
+from voxkernel.frontend.voice import WORD_FRAMES, find_beeps, is_voice
+
+FRAMES_PER_SECOND = 100
+_GLIMPSE_SECONDS = 0.5  # in less, a vowel may fill the recording and leave no floor to stand out from
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,21 +45,38 @@ class Speech:
 
 def detect_speech(recording: Recording) -> Speech:
     """Never refuses: for silence, noise or tones the mask is empty and `quality.seconds` is 0."""
-    powers = band_powers(recording.samples, recording.rate)
+    rate = recording.rate if recording.rate == NARROW_RATE else WIDE_RATE
+    samples = resample(recording.samples, recording.rate, rate)
+    powers = band_powers(samples, rate)
     activity = find_activity(powers)
-    mask = activity.mask
-    return Speech(recording, mask, Quality(int(mask.sum()) / 100, is_narrowband(powers, mask), activity.snr_db))
+    beeps = find_beeps(samples, rate, activity.mask)
+    if beeps.any():  # they may have set the level that speech was measured against
+        activity = find_activity(powers * ~beeps[:, None])
+    mask = activity.mask & is_voice(samples, rate, powers, activity.mask)
+    seconds = np.count_nonzero(mask) / FRAMES_PER_SECOND
+    return Speech(recording, mask, Quality(float(seconds), is_narrowband(powers, mask), activity.snr_db))
 
 
 def speech_pieces(audio: Audio, *, min_seconds: float) -> Iterator[Speech]:
     """The pieces that hold speech. Raises after the last one if they hold less than `min_seconds`."""
-    seconds, source = 0.0, "audio"
+    seconds = length = longest = 0.0
     for recording in read_pieces(audio):
-        speech, source = detect_speech(recording), recording.source
+        speech = detect_speech(recording)
         seconds += speech.quality.seconds
+        length += recording.seconds
+        longest = max(longest, speech.quality.seconds)
         if speech.quality.seconds:
             yield speech
-    if not seconds:
-        raise NoSpeech(f"{source}: no speech: only silence, noise or tones. Record it again.")
-    if seconds < min_seconds:
-        raise TooLittleSpeech(f"{source}: too short: {seconds:.1f} s of speech, need {min_seconds:.1f} s.")
+    # Stray knocks in the pieces of a long recording, each too brief to judge, must not add up to speech.
+    if longest < WORD_FRAMES / FRAMES_PER_SECOND:
+        seconds = longest
+    if not seconds and length >= _GLIMPSE_SECONDS:
+        raise NoSpeech(
+            f"{recording.source}: no speech: only silence, noise, tones or whispering. "
+            "Check the microphone and record again, speaking aloud."
+        )
+    if not seconds or seconds < min_seconds:
+        raise TooLittleSpeech(
+            f"{recording.source}: too short: found {seconds:.2f} s of speech, need {min_seconds:g} s. "
+            "Record again and speak for longer."
+        )
