@@ -1,5 +1,7 @@
 """The `voxkernel` command. A verb is a plain function that imports what is heavy when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -23,6 +25,7 @@ app.command("train")(training.train)
 app.command("score")(scoring.score)
 app.command("eval")(evaluation.evaluate)
 app.command("fuse")(evaluation.fuse)
+app.command("calibrate")(scoring.calibrate)
 app.command("features")(features.features)
 
 
@@ -49,6 +52,11 @@ def _options(
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments is None:
+        # The process is ours. Searching imported modules for garbage, as they load and again at
+        # exit, would take a quarter of a `verify`.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name in any script, on any terminal
 

@@ -68,7 +68,7 @@ def _check_contents(source: sa.Connection, label: str) -> None:
         Model.from_bytes(models.archive_of(source, digest), source=f"{label}: a model in it")
     for person in profiles.everyone(source):
         for _, data in profiles.voiceprints(source, list(profiles.history(source, person.id))):
-            unpack_voice(data, clean_name(person.name))
+            unpack_voice(data, clean_name(person.name), label)
 
 
 def _check_free(source: sa.Connection, destination: sa.Connection, label: str) -> None:

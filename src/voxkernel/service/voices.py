@@ -41,5 +41,5 @@ def current_voice(connection: sa.Connection, profile: Profile) -> Voice:
     return voice
 
 
-def unpack_voice(data: bytes, name: str) -> Voice:
-    return archive.unpack(data, Voice, source=f"The stored voiceprint of {name!r}")
+def unpack_voice(data: bytes, name: str, where: str = "The store") -> Voice:
+    return archive.unpack(data, Voice, source=f"{where}: the voiceprint of {name!r}")

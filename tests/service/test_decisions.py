@@ -1,0 +1,132 @@
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import voxkernel
+from voxkernel import Service, errors
+from voxkernel.scoring.metrics import COSTS
+from voxkernel.service import gallery
+from voxkernel.verifiers.system import System
+
+
+def test_a_decision_is_true_only_if_accepted_and_explains_itself(service, clip):
+    owner, stranger = (
+        service.verify("john", clip("john", 4)),
+        service.verify("john", clip("cori", 4), far=0.05),
+    )
+    assert (bool(owner), bool(stranger)) == (True, False)
+    assert owner.score >= owner.threshold
+    assert stranger.score < stranger.threshold
+    assert f"Accepted as john: score {owner.score:.2f}, threshold {owner.threshold:.2f}" in str(owner)
+    assert "5% false accepts" in str(stranger)
+
+
+def test_every_way_in_gives_the_same_score(tmp_path, clip):
+    store, first, second = tmp_path / "new.db", clip("cori", 1), clip("cori", 2)
+    voxkernel.enroll("Zoe\u0308", first, store=store)
+    score = voxkernel.compare(first, second).score
+    assert voxkernel.verify("Zoë", second, store=store).score == score
+    assert voxkernel.identify(second, store=store).candidates[0].score == score
+    assert Service(store).compare(first, second).score == score
+
+
+def test_a_cost_sets_the_threshold_and_says_its_rate(service, clip):
+    decision = service.verify("john", clip("john", 4), cost="sre10")
+    assert decision.threshold == pytest.approx(COSTS["sre10"].threshold)
+    assert 0 < decision.far < 0.01
+
+
+@pytest.mark.parametrize("options", [{"far": 0}, {"far": 5}, {"far": np.nan}, {"far": 1e-12}, {"cost": "x"}])
+def test_a_wrong_rate_is_refused(service, clip, options):
+    with pytest.raises(errors.BadRequest):
+        service.verify("john", clip("john", 4), **options)
+    assert service.speakers.audit() == ()
+
+
+def test_compare_does_not_import_the_store(clip):
+    code = "import sys, voxkernel; voxkernel.compare(*sys.argv[1:]); assert 'sqlalchemy' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code, clip("john", 1), clip("john", 2)], check=True)
+
+
+def test_identify_finds_the_owner_or_nobody(service, clip):
+    found, stranger = service.identify(clip("john", 4)), service.identify(clip("cori", 4), top=1)
+    assert (bool(found), found.name, [each.name for each in found.candidates]) == (
+        True,
+        "john",
+        ["john", "ljspeech"],
+    )
+    assert (bool(stranger), stranger.name, stranger.searched, len(stranger.candidates)) == (False, None, 2, 1)
+    assert [(each.name, each.outcome) for each in service.speakers.audit()] == [
+        ("john", "accepted"),
+        (None, "rejected"),
+    ]
+
+
+def test_identify_shares_the_rate_among_the_gallery(service, clip):
+    [best] = service.identify(clip("john", 4), far=0.02, top=1).candidates
+    assert best.far == 0.02
+    assert best.threshold == service.verify("john", clip("john", 4), far=0.01).threshold
+
+
+def test_the_gallery_is_kept_until_the_store_changes(service, path, clip, monkeypatch):
+    read, current_voices = [], gallery.current_voices
+
+    def counting(connection, people):
+        read.append([person.name for person in people])
+        return current_voices(connection, people)
+
+    monkeypatch.setattr(gallery, "current_voices", counting)
+    assert not service.identify(clip("cori", 4))
+    service.verify("john", clip("cori", 4))
+    assert not service.identify(clip("cori", 4))
+    voxkernel.enroll("cori", clip("cori", 1), store=path)
+    assert service.identify(clip("cori", 4)).name == "cori"
+    assert read == [["john", "ljspeech"], ["cori"]]
+    Service(path).speakers.delete("cori", "john", "ljspeech")
+    assert service.identify(clip("cori", 4)).searched == 0
+
+
+@pytest.mark.parametrize("verb", ["verify", "identify"])
+@pytest.mark.parametrize("change", ["delete", "replace"])
+def test_nobody_is_accepted_on_a_voiceprint_that_went_meanwhile(service, clip, monkeypatch, verb, change):
+    decide = System.decide
+
+    def interrupted(*arguments, **options):
+        if change == "delete":
+            service.speakers.delete("john")
+        else:
+            service.enroll("john", clip("cori", 1), replace=True)
+        return decide(*arguments, **options)
+
+    monkeypatch.setattr(System, "decide", interrupted)
+    with pytest.raises((errors.UnknownName, errors.StoreError)):
+        service.verify("john", clip("john", 4)) if verb == "verify" else service.identify(clip("john", 4))
+
+
+def test_each_voiceprint_is_scored_by_the_model_that_made_it(service, path, clip, shifted):
+    before = service.verify("john", clip("john", 4))
+    newer = Service(path, shifted("newer"))
+    assert newer.verify("john", clip("john", 4)) == before
+    assert newer.enroll("john", clip("john", 3), append=True).model == before.model
+    assert newer.enroll("cori", clip("cori", 1)).model == "newer"
+    found = service.identify(io.BytesIO(clip("cori", 2).read_bytes()))
+    assert (found.name, found.searched) == ("cori", 3)
+    assert found.candidates[0].score == newer.compare(clip("cori", 1), clip("cori", 2)).score
+    service.speakers.delete("cori")
+    assert [model.name for model in service.stored_models()] == [before.model]
+
+
+def test_a_calibration_reaches_running_services_and_survives_enrolment(service, path, clip, shifted):
+    before = service.verify("john", clip("john", 4)).score
+    named = Service(path, shifted()).verify("john", clip("john", 4)).score
+    assert named > before == service.verify("john", clip("john", 4)).score
+    Service(path).store_calibration(shifted())
+    assert service.verify("john", clip("john", 4)).score == named
+    assert service.identify(clip("john", 4)).candidates[0].score == named
+    service.speakers.delete("john", "ljspeech")
+    uncalibrated = Service(path, service.model)
+    uncalibrated.enroll("john", [clip("john", 1), clip("john", 2)])
+    assert uncalibrated.verify("john", clip("john", 4)).score == named
