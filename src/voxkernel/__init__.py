@@ -13,6 +13,18 @@ if TYPE_CHECKING:
     from voxkernel.errors import Locked as Locked
     from voxkernel.errors import UnusableAudio as UnusableAudio
     from voxkernel.errors import VoxkernelError as VoxkernelError
+    from voxkernel.experiments.evaluation import evaluate as evaluate
+    from voxkernel.experiments.evaluation import evaluate_systems as evaluate_systems
+    from voxkernel.experiments.features import export_features as export_features
+    from voxkernel.experiments.fusion import fuse as fuse
+    from voxkernel.experiments.recalibration import calibrate as calibrate
+    from voxkernel.experiments.trials import score as score
+    from voxkernel.frontend.pipeline import FrontEnd as FrontEnd
+    from voxkernel.recipes.catalogue import load_recipe as load_recipe
+    from voxkernel.recipes.catalogue import recipe_names as recipe_names
+    from voxkernel.recipes.model import Model as Model
+    from voxkernel.recipes.model import load_model as load_model
+    from voxkernel.recipes.train import train as train
     from voxkernel.service.comparison import compare as compare
     from voxkernel.service.decisions import Decision as Decision
     from voxkernel.service.decisions import Identification as Identification
@@ -25,6 +37,15 @@ _EXPORTS = {
     "archive": ["stored"],
     "audio.recording": ["Clip"],
     "errors": ["Locked", "UnusableAudio", "VoxkernelError"],
+    "experiments.recalibration": ["calibrate"],
+    "experiments.trials": ["score"],
+    "experiments.evaluation": ["evaluate", "evaluate_systems"],
+    "experiments.fusion": ["fuse"],
+    "experiments.features": ["export_features"],
+    "frontend.pipeline": ["FrontEnd"],
+    "recipes.catalogue": ["load_recipe", "recipe_names"],
+    "recipes.model": ["Model", "load_model"],
+    "recipes.train": ["train"],
     "service.comparison": ["compare"],
     "service.decisions": ["Decision", "Identification"],
     "service.service": ["Service"],

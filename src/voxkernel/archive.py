@@ -178,5 +178,7 @@ def _rebuild(node: Any, arrays: _Arrays, source: str) -> Any:
 def _checksum(tree: str, arrays: _Arrays) -> int:
     checksum = zlib.crc32(tree.encode())
     for name in sorted(arrays):
-        checksum = zlib.crc32(arrays[name].reshape(-1).view(np.uint8).data, checksum)
+        array = arrays[name]
+        checksum = zlib.crc32(f"{array.dtype.str}{array.shape}".encode(), checksum)
+        checksum = zlib.crc32(array.reshape(-1).view(np.uint8).data, checksum)
     return checksum

@@ -1,5 +1,6 @@
 """The verbs that run a trial list: `score` and `calibrate`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from voxkernel.cli.common import (
     ModelOption,
     show,
 )
+from voxkernel.errors import BadRequest
 
 EnrollOption = Annotated[
     Path | None, typer.Option(metavar="LIST", help="Each model's files. A VoxCeleb trial list needs none.")
@@ -66,3 +68,38 @@ def score(
     if scored.unusable:
         text += f" Unusable files: {len(scored.unusable)}."
     show({"scores": output, "trials": len(scored.scores), "unusable": scored.unusable}, text, as_json=as_json)
+
+
+def calibrate(
+    trials: TrialsOption,
+    enroll: EnrollOption = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Write the calibrated model here.")
+    ] = None,
+    store: Annotated[
+        str | None, typer.Option(metavar="PATH|URL", help="Calibrate this store's model, in the store.")
+    ] = None,
+    model: ModelOption = None,
+    far: FarOption = DEFAULT_FAR,
+    tests: TestsOption = None,
+    root: RootOption = None,
+    channel: ChannelOption = None,
+    jobs: JobsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Fit the thresholds to your own labelled trials. Existing voiceprints stay valid."""
+    from voxkernel.archive import check_writable
+    from voxkernel.experiments.recalibration import calibrate
+
+    if output:
+        check_writable(output, inputs=[trials, enroll])
+    elif not (store := store or os.environ.get("VOXKERNEL_STORE")):
+        raise BadRequest("Say where the calibration goes: -o MODEL for a file, or --store.")
+    result = calibrate(
+        enroll, trials, model=model, store=store, far=far, tests=tests, root=root, channel=channel, jobs=jobs
+    )
+    if output:
+        result.model.save(output)
+    summary = {"model": output, "far": far, "conditions": result.conditions, "unusable": result.unusable}
+    where = " and ".join(place for place, given in [(str(output), output), ("the store", store)] if given)
+    show(summary, f"{result}\nSaved in {where}.", as_json=as_json)

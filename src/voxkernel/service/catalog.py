@@ -19,6 +19,11 @@ class Catalog:
         self._source = source or os.environ.get("VOXKERNEL_MODEL")
         self._store_label = store_label
 
+    @property
+    def named(self) -> bool:
+        """Whether the caller chose the model."""
+        return bool(self._source)
+
     @cached_property
     def default(self) -> Model:
         """The model for new enrolments."""

@@ -156,12 +156,13 @@ class System:
             llr[at] = calibration.llr(raw[at], measures[at])
         return llr.round(_DECIMALS)
 
+    def calibration_for(self, condition: int) -> Calibration:
+        if calibration := self.calibrations[condition]:
+            return calibration
+        raise MissingSystem(
+            f"This model has no system for {self.condition_names[condition]} trials. "
+            "Train it on such recordings, or with such channels in its recipe."
+        )
+
     def _by_condition(self, measures: Doubles) -> Iterator[tuple[Calibration, Indices]]:
-        for condition, at in groups(conditions(measures)):
-            calibration = self.calibrations[condition]
-            if calibration is None:
-                raise MissingSystem(
-                    f"This model has no system for {self.condition_names[condition]} trials. "
-                    "Train it on such recordings, or with such channels in its recipe."
-                )
-            yield calibration, at
+        return ((self.calibration_for(condition), at) for condition, at in groups(conditions(measures)))

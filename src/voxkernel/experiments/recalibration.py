@@ -1,0 +1,148 @@
+"""Fitting a model's calibration to the user's own labelled trials. Voiceprints stay valid."""
+
+import logging
+import os
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from voxkernel.arrays import Doubles, Mask, Pairs, Scores
+from voxkernel.corpus.enrolments import Experiment, read_experiment
+from voxkernel.corpus.tables import ListPath
+from voxkernel.errors import BadList, CorpusTooSmall
+from voxkernel.experiments.trials import Run, run_trials
+from voxkernel.recipes.calibrate import count_speaker_pairs
+from voxkernel.recipes.model import Model, ModelSource, load_model
+from voxkernel.scoring.calibration import TRIALS_PER_SPEAKER_PAIR, smallest_far
+from voxkernel.scoring.metrics import cllr
+from voxkernel.service.catalog import Catalog
+from voxkernel.service.decisions import percent
+from voxkernel.service.recalibration import adopt, model_in_use
+from voxkernel.store.database import Store
+from voxkernel.verifiers.fused import conditions
+from voxkernel.verifiers.protocol import groups
+from voxkernel.verifiers.system import DEFAULT_FAR, System
+
+log = logging.getLogger(__name__)
+_FEWEST_TARGETS = 10
+
+
+@dataclass(frozen=True)
+class Rates:
+    far: float
+    frr: float
+    cllr: float
+
+
+@dataclass(frozen=True)
+class Refit:
+    """One condition's rates on the trials that it was fitted to, which flatter `after` a little."""
+
+    condition: str
+    targets: int
+    nontargets: int
+    smallest_far: float
+    before: Rates
+    after: Rates
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrated:
+    model: Model
+    far: float  # that was asked for when measuring the rates
+    conditions: list[Refit]
+    unusable: list[str]
+
+    def __str__(self) -> str:
+        lines = [f"On these trials, asking for {percent(self.far)} false accepts:"]
+        for refit in self.conditions:
+            lines.append(
+                f"{refit.condition}: {refit.targets:,} targets and {refit.nontargets:,} non-targets, "
+                f"which support rates down to {refit.smallest_far:g}"
+            )
+            lines += [
+                f"  {when:7} false accepts {rates.far:7.2%}   false rejects {rates.frr:7.2%}"
+                f"   Cllr {rates.cllr:.3f}"
+                for when, rates in [("before", refit.before), ("after", refit.after)]
+            ]
+        return "\n".join(lines)
+
+
+def calibrate(
+    enroll: ListPath | None,
+    trials: ListPath,
+    *,
+    model: ModelSource = None,
+    store: str | os.PathLike[str] | None = None,
+    far: float = DEFAULT_FAR,
+    tests: ListPath | None = None,
+    root: ListPath | None = None,
+    channel: int | None = None,
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Calibrated:
+    """Refit each condition that has trials enough to support `far`; the others stay as they are.
+
+    With a `store`, it is that store's model that is calibrated, and the store keeps the result.
+    """
+    experiment = read_experiment(enroll, trials, tests=tests, root=root)
+    if experiment.trials.labels is None:
+        raise BadList(f"{trials}: has no labels. Calibration needs target or nontarget on each line.")
+    with Store(store) if store else nullcontext() as opened:
+        model = model_in_use(opened, Catalog(model, opened.label)) if opened else load_model(model)
+        run = run_trials(model.system(), experiment, channel=channel, jobs=jobs, progress=progress)
+        labels, speakers = experiment.trials.labels[run.usable], _speakers(experiment)[run.usable]
+        system, refits = _refit(model.system(), run, labels, speakers, far)
+        model = model.recalibrated(system)
+        if opened:
+            adopt(opened, model)
+    return Calibrated(model, far, refits, run.unusable)
+
+
+def _refit(old: System, run: Run, labels: Mask, speakers: Pairs, far: float) -> tuple[System, list[Refit]]:
+    calibrations, refits, shortfalls = list(old.calibrations), [], []
+    for condition, at in groups(conditions(run.measures)):
+        own = run.raw[at], run.measures[at], labels[at]
+        name, calibration = old.condition_names[condition], old.calibration_for(condition)
+        targets, impostors = int(labels[at].sum()), speakers[at][~labels[at]]
+        pairs = count_speaker_pairs(impostors) if len(impostors) else 0
+        if targets < _FEWEST_TARGETS or smallest_far(len(impostors), pairs) > far:
+            shortfalls.append(
+                f"{name}: {targets} target trials, and {len(impostors)} non-target trials between "
+                f"{pairs} pairs of speakers"
+            )
+            continue
+        calibrations[condition] = fitted = calibration.refitted(*own, pairs)
+        before, after = (
+            _rates(replace(old, calibrations=(one,) * 3), far, *own) for one in (calibration, fitted)
+        )
+        refits.append(Refit(name, targets, len(impostors), fitted.smallest_far, before, after))
+    if not refits:
+        raise CorpusTooSmall(
+            f"{run.trials.path}: too few usable trials ({'; '.join(shortfalls) or 'none'}). "
+            f"A rate of {far:g} needs {_FEWEST_TARGETS} targets, and {3 / far:.0f} non-targets between "
+            f"{3 / far / TRIALS_PER_SPEAKER_PAIR:.0f} pairs of speakers. Add trials."
+        )
+    for shortfall in shortfalls:
+        log.warning("Left as it was, with too few trials: %s.", shortfall)
+    return replace(old, calibrations=tuple(calibrations)), refits
+
+
+def _speakers(experiment: Experiment) -> Pairs:
+    """Numbers for who speaks on each side of a trial: what target trials join is one person."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    sides = experiment.pairs + np.array([0, len(experiment.enrolments)], np.intp)
+    same, count = sides[experiment.trials.labels], len(experiment.enrolments) + len(experiment.tests)
+    links = coo_array((np.ones(len(same)), tuple(same.T)), shape=(count, count))
+    return np.asarray(connected_components(links, directed=False)[1][sides], np.intp)
+
+
+def _rates(system: System, far: float, raw: Scores, measures: Doubles, labels: Mask) -> Rates:
+    decided = system.judge(raw, measures, far=max(far, system.smallest_far))
+    accepted = decided.accepted
+    return Rates(
+        float(accepted[~labels].mean()), float(1 - accepted[labels].mean()), cllr(decided.scores, labels)
+    )
