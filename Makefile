@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Kaldi's programs are a reference in tests and a peer in benchmarks.
+KALDI := $(HOME)/.cache/voxkernel-peers/kaldi
+export PATH := $(PATH):$(KALDI)/bin
+
+.PHONY: demo test lint bench kaldi
+
+demo: .venv/.base
+	$(BIN)/voxkernel demo
+
+test: .venv/.test
+	$(BIN)/python -m pytest
+
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.bench
+	-$(MAKE) --no-print-directory kaldi
+	$(BIN)/python -m benchmarks
+
+kaldi:
+	command -v compute-plp-feats || micromamba create -qy -p $(KALDI) -c conda-forge 'kaldi=5.5.1172=cpu*'
+
+.venv/.base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q 'pip>=25.1'
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+.venv/.lint: .venv/.test
+
+.venv/.%: .venv/.base
+	$(BIN)/python -m pip install -q -e '.[neural,postgres]' --group $*
+	touch $@
