@@ -1,0 +1,71 @@
+"""What makes spoken takes comparable as DTW templates: a space for their frames, and an even pace."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxkernel.archive import stored
+from voxkernel.arrays import Doubles, Frames, Indices
+from voxkernel.models.dtw import align
+
+_STEP_FRAMES = 3
+_STEP_POWER = 0.7  # 1 would make every feature change equally fast
+_PRIOR_SHARE = 0.4  # of the scatter between takes, however many there are
+_PRIOR_FRAMES = 500
+_PACE_POWER = 0.7  # 1 would give a held sound no weight, and 0 would keep the take's own timing
+
+
+@stored("frame-space")
+@dataclass(frozen=True, eq=False)
+class FrameSpace:
+    """An affine map of frames."""
+
+    centre: Frames  # (D,)
+    matrix: Frames  # (D, D)
+
+    def __call__(self, frames: Frames) -> Frames:
+        return (frames - self.centre) @ self.matrix
+
+
+def fit_space(takes: Sequence[Frames], labels: Indices) -> FrameSpace:
+    """Whiten the differences between aligned takes of one label, and bring frames to a length near 1.
+
+    What changes within 30 ms stands in for those differences, so one take of each label is enough.
+    """
+    frames = np.concatenate(takes)
+    centre, features = frames.mean(axis=0), frames.shape[1]
+    steps = np.concatenate([take[_STEP_FRAMES:] - take[:-_STEP_FRAMES] for take in takes])
+    speeds = (steps**2).sum(axis=0) + 1e-3 * frames.var(axis=0) + 1e-12
+    scales = (speeds ** (-_STEP_POWER / 2)).astype(np.float32)
+    differences = _aligned_differences([take * scales for take in takes], labels)
+    scatter = differences.T @ differences
+    share = (1 - _PRIOR_SHARE) * len(differences) / (len(differences) + _PRIOR_FRAMES)
+    scatter = share * features * scatter / (np.trace(scatter) + 1e-12) + (1 - share) * np.eye(features)
+    matrix = scales[:, None] * np.linalg.inv(np.linalg.cholesky(scatter)).T
+    length = np.sqrt((((frames - centre) @ matrix) ** 2).sum(axis=1).mean())
+    return FrameSpace(centre, (matrix / max(length, 1e-12)).astype(np.float32))
+
+
+def even_pace(frames: Frames, length: int) -> Frames:
+    """`length` frames, spaced by how much the sound changes rather than by time (trace segmentation)."""
+    changes = np.linalg.norm(np.diff(frames, axis=0), axis=1) ** _PACE_POWER
+    travelled = np.concatenate([[0], np.cumsum(changes + 1e-6, dtype=np.float64)])
+    return frames[np.searchsorted(travelled, np.linspace(0, travelled[-1], length))]
+
+
+def nearest_by_label(distances: Doubles, labels: Indices) -> Doubles:
+    """From the distance to each template (N,), that to the nearest of each label 0, 1, ... (L,)."""
+    nearest = np.full(labels.max() + 1, np.inf)
+    np.minimum.at(nearest, labels, distances)
+    return nearest
+
+
+def _aligned_differences(takes: Sequence[Frames], labels: Indices) -> Doubles:
+    """Each take against the two before it of its label, so the work grows with the takes and no faster."""
+    differences = [np.zeros((0, takes[0].shape[1]))]
+    for index, take in enumerate(takes):
+        for other in np.flatnonzero(labels[:index] == labels[index])[-2:]:
+            path = align(take, takes[other])[1]
+            differences.append(take[path[:, 0]] - takes[other][path[:, 1]])
+    return np.concatenate(differences)
