@@ -22,7 +22,7 @@ WINDOW_FRAMES = 2000  # longer inputs are cut into equal windows, which bounds t
 KEPT_SESSIONS = 4
 
 # Both toolkits subtract each band's mean, which the embedder does for each window.
-_FBANK = FrontEnd(kind="fbank", filters=80, energy=False, deltas=0, normalize="none", frames="all")
+_FBANK = FrontEnd(kind="fbank", filters=80, energy=False, deltas=0, normalize="none", frames="utterance")
 PRESETS: dict[str, FrontEnd] = {
     "wespeaker": replace(_FBANK, window="hamming", scale=32768.0),
     "3d-speaker": replace(_FBANK, window="povey", scale=1.0),

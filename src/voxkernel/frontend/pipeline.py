@@ -11,12 +11,14 @@ from voxkernel.arrays import Floats, Frames, Indices, Mask, Samples
 from voxkernel.frontend import spectrum
 from voxkernel.frontend.cepstra import MIN_LPC_ORDER, mfcc, plp
 from voxkernel.frontend.deltas import append_deltas
+from voxkernel.frontend.runs import widen
 from voxkernel.frontend.warping import warp
 
 if TYPE_CHECKING:
     from voxkernel.frontend.speech import Speech
 
 MIN_LOUDEST_FRAMES = 500  # the loudest-share rule was made for long calls: a short clip keeps this many
+PAUSE_FRAMES = 40  # an utterance keeps this much of a pause beside speech, and loses long silences
 LEVELLED_PEAK = 8.0  # puts the energy floor just under the noise of 16-bit audio
 MIN_DEVIATION = 1e-4
 BLOCK_FRAMES = 1000
@@ -38,7 +40,7 @@ class FrontEnd:
     energy: bool = True
     deltas: Literal[0, 1, 2] = 2
     normalize: Literal["none", "mean", "mean-variance", "warp"] = "mean"
-    frames: Literal["speech", "all", "loudest"] = "speech"
+    frames: Literal["speech", "utterance", "all", "loudest"] = "speech"
     loudest_share: float = 0.3
     wiener: Literal["never", "interview", "always"] = "never"
     echo: bool = False  # cancel the call's other side, where there is one
@@ -125,6 +127,8 @@ class FrontEnd:
     def _kept(self, is_speech: Mask, log_energy: Floats) -> Indices | slice:
         if self.frames == "all":
             return slice(None)
+        if self.frames == "utterance":
+            return np.flatnonzero(widen(is_speech, PAUSE_FRAMES, PAUSE_FRAMES))
         spoken = np.flatnonzero(is_speech)
         if self.frames == "speech":
             return spoken
