@@ -22,7 +22,7 @@ def run():
     with tempfile.TemporaryDirectory() as name:
         paths = [Path(name, f"{i}.wav") for i in range(len(workload.clips()))]
         for path, samples in zip(paths, workload.clips(), strict=True):
-            wavfile.write(path, workload.RATE, np.round(samples.clip(-1, 1) * 32767).astype(np.int16))
+            wavfile.write(path, workload.RATE, workload.as_int16(samples))
         Path(name, "wav.scp").write_text("".join(f"{path.stem} {path.name}\n" for path in paths))
         for kind in "plp", "mfcc":
             yield cepstra(kind, Path(name), paths)

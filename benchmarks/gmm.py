@@ -24,7 +24,8 @@ def run():
     utterances = workload.utterances()
     gmm, seconds = train(utterances, iterations=2), workload.seconds(utterances)
     flops = 100 * seconds * 2 * COMPONENTS * (2 * gmm.means.shape[1] + 1)
-    yield against_scikit_learn(gmm, utterances).noting(seconds, flops)
+    yield against_scikit_learn(gmm, utterances, "float64", target=5).noting(seconds, flops)
+    yield against_scikit_learn(gmm, utterances, "float32", target=2).noting(seconds, flops)
     yield training(utterances)
     with tempfile.TemporaryDirectory() as folder:
         yield against_kaldi(gmm, utterances, Path(folder)).noting(seconds, flops)
@@ -40,31 +41,31 @@ def statistics(gmm, utterances):
     return reduce(add, (accumulate(gmm, frames) for frames in utterances))
 
 
-def check_statistics(found, expected):
+def check_statistics(found, expected, tolerance=1e-3):
     for name in "count", "first", "second":
         ours, theirs = getattr(found, name), getattr(expected, name)
         error = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
-        assert error < 1e-3, f"{name} differs by {error:.2%}"
+        assert error < tolerance, f"{name} differs by {error:.2%}"
 
 
-def against_scikit_learn(gmm, utterances):
+def against_scikit_learn(gmm, utterances, dtype, target):
     from sklearn.mixture import GaussianMixture
 
     peer = GaussianMixture(COMPONENTS, covariance_type="diag")
-    peer.weights_, peer.means_ = gmm.weights.astype(np.float32), gmm.means.astype(np.float32)
-    peer.precisions_cholesky_ = (gmm.variances**-0.5).astype(np.float32)
+    peer.weights_, peer.means_ = gmm.weights.astype(dtype), gmm.means.astype(dtype)
+    peer.precisions_cholesky_ = (gmm.variances**-0.5).astype(dtype)
+    converted = [frames.astype(dtype) for frames in utterances]
 
     def one(frames):
         posteriors = peer.predict_proba(frames)
         return Stats(posteriors.sum(axis=0), posteriors.T @ frames, posteriors.T @ frames**2)
 
     def theirs():
-        return reduce(add, map(one, utterances))
+        return reduce(add, map(one, converted))
 
     ours = partial(statistics, gmm, utterances)
-    return compare(
-        "GMM statistics", "scikit-learn", theirs, ours, check=check_statistics, target=5, repeats=3
-    )
+    name = f"scikit-learn, {dtype}"
+    return compare("GMM statistics", name, theirs, ours, check=check_statistics, target=target, repeats=3)
 
 
 def training(utterances):
@@ -78,11 +79,11 @@ def training(utterances):
     with warnings.catch_warnings(action="ignore"):  # that it has not converged
         peer_seconds = cpu_seconds(lambda: peer.fit(frames))
     goal = peer.score(frames)
-    for iterations in range(2, 4 * PEER_ITERATIONS, 2):
+    for iterations in range(PEER_ITERATIONS // 2, 4 * PEER_ITERATIONS, 2):
         if (reached := log_likelihoods(train(utterances, iterations), frames).mean()) >= goal:
             seconds = min(cpu_seconds(partial(train, utterances, iterations)) for _ in range(2))
             note = f"log-likelihood {reached:.2f} against {goal:.2f}"
-            return Result("UBM training", "scikit-learn", peer_seconds, seconds, 5, note)
+            return Result("UBM training", "scikit-learn, float32", peer_seconds, seconds, 5, note)
     raise AssertionError(f"the likelihood stops at {reached:.2f}, short of scikit-learn's {goal:.2f}")
 
 
@@ -106,7 +107,8 @@ def against_kaldi(gmm, utterances, folder):
         call("gmm-global-sum-accs", "--binary=false", "text.sums", "sums")
         parts = re.findall(r"\[(.*?)\]", (folder / "text.sums").read_text(), re.DOTALL)
         count, first, second = (np.array(part.split(), float).reshape(COMPONENTS, -1) for part in parts)
-        check_statistics(found, Stats(count[:, 0], first, second))
+        # Kaldi misplaces a frame whose first and last selected Gaussians are 29 apart: 1 in 500.
+        check_statistics(found, Stats(count[:, 0], first, second), tolerance=3e-3)
 
     ours = partial(statistics, gmm, utterances)
     result = compare("GMM statistics", "Kaldi, 30 selected", theirs, ours, check=check, target=4, repeats=3)

@@ -36,7 +36,7 @@ class Result:
 
 
 def compare(work, peer, theirs, ours, *, check, target, repeats=5):
-    """Call `check(ours(), theirs())`, which raises if they differ, then time both in turn and keep the best."""
+    """Call `check(ours(), theirs())`, which raises if they differ, then time both in turn; keep the best."""
     check(ours(), theirs())
     rounds = [(cpu_seconds(theirs), cpu_seconds(ours)) for _ in range(repeats)]
     return Result(work, peer, *map(min, zip(*rounds, strict=True)), target)

@@ -50,3 +50,7 @@ def utterances():
 
 def seconds(frames):
     return sum(map(len, frames)) / 100
+
+
+def as_int16(samples):
+    return np.round(samples.clip(-1, 1) * 32767).astype(np.int16)

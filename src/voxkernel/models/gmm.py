@@ -10,7 +10,7 @@ import numpy as np
 from voxkernel.archive import stored
 from voxkernel.arrays import Doubles, Floats, Frames, Indices
 
-BLOCK_FRAMES = 256
+BLOCK_FRAMES = 512
 BEAM = 9.0  # a component this far below a frame's best (a posterior near 1e-4) gets none of that frame
 
 
@@ -50,13 +50,11 @@ class Stats:
 def accumulate(gmm: DiagGmm, frames: Frames, *, second: bool = True) -> Stats:
     """The statistics of frames (T, D). MAP adaptation of means needs no `second`, and is quicker without."""
     components, features = gmm.means.shape
-    count, sums = np.zeros(components), np.zeros((components, features * (1 + second)))
-    near, posteriors = np.empty(components, np.uint32), np.empty(components, np.float32)
+    count, sums = np.zeros(components), np.zeros((components, 2 * features if second else features))
     for rows, joint in _joint_blocks(gmm, frames):
-        x = frames[rows].astype(np.float64, order="C")
-        moments = np.hstack([x, x * x]) if second else x
-        _add_near_best(joint, joint.max(axis=1), moments, count, sums, near, posteriors)
-    return Stats(count, sums[:, :features].copy(), sums[:, features:].copy())
+        x = np.array(frames[rows], np.float32, order="C")
+        _add_near_best(joint, joint.max(axis=1), x, count, sums)
+    return Stats(count, sums[:, :features], sums[:, features:])
 
 
 def map_adapt(ubm: DiagGmm, stats: Stats, *, relevance: float) -> DiagGmm:
@@ -98,11 +96,12 @@ def _expanded(frames: Frames, centre: Floats) -> Floats:
 
 
 def _joint_blocks(gmm: DiagGmm, frames: Frames) -> Iterator[tuple[slice, Floats]]:
-    """log w_c N(x_t | c) for a few rows at a time (rows, C)."""
+    """log w_c N(x_t | c) for a few rows at a time (rows, C). Each block overwrites the last."""
     centre, form = gmm._quadratic_form
+    joint = np.empty((min(len(frames), BLOCK_FRAMES), form.shape[1]), np.float32)
     for start in range(0, len(frames), BLOCK_FRAMES):
         rows = slice(start, start + BLOCK_FRAMES)
-        yield rows, _expanded(frames[rows], centre) @ form
+        yield rows, np.matmul(_expanded(frames[rows], centre), form, out=joint[: len(frames) - start])
 
 
 def _log_sum_exp(joint: Floats) -> Floats:
@@ -112,14 +111,24 @@ def _log_sum_exp(joint: Floats) -> Floats:
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
-def _add_near_best(
-    joint: Floats, best: Floats, moments: Doubles, count: Doubles, sums: Doubles, near: Indices, share: Floats
-) -> None:
+def _add_near_best(joint: Floats, best: Floats, x: Frames, count: Doubles, sums: Doubles) -> None:
+    """Add each frame to the components within the beam; its squares too, if `sums` has room."""
+    features, size = x.shape[1], (len(count) + 7) // 8 * 8
+    flags, share = np.zeros(size, np.uint8), np.empty(size, np.float32)
+    octets, busy, near = flags.view(np.uint64), np.empty(size, np.uint32), np.empty(size, np.uint32)
     for t in range(len(joint)):
-        limit, found = best[t] - np.float32(BEAM), 0
+        # Few are near: flag them with vector compares, then search only the groups of eight with a flag.
+        limit, groups, found = best[t] - np.float32(BEAM), 0, 0
         for c in range(joint.shape[1]):
-            near[found] = c
-            found += joint[t, c] >= limit
+            flags[c] = joint[t, c] >= limit
+        for i in range(len(octets)):
+            busy[np.uintp(groups)] = 8 * i
+            groups += octets[i] != 0
+        for i in range(groups):
+            first = busy[i]
+            for k in range(8):
+                near[np.uintp(found)] = first + k
+                found += flags[np.uintp(first + k)]
         total = 0.0
         for i in range(found):
             share[i] = np.exp(joint[t, near[i]] - best[t])
@@ -127,5 +136,8 @@ def _add_near_best(
         for i in range(found):
             c, posterior = near[i], share[i] / total
             count[c] += posterior
-            for d in range(moments.shape[1]):
-                sums[c, d] += posterior * moments[t, d]
+            for d in range(features):
+                sums[c, d] += posterior * x[t, d]
+            squares = sums[c, features:]
+            for d in range(len(squares)):
+                squares[d] += posterior * x[t, d] * x[t, d]
