@@ -24,8 +24,8 @@ _AUDIO_SUFFIX = re.compile(
 
 
 def composed(text: str) -> str:
-    """The one Unicode form in which names are compared."""
-    return unicodedata.normalize("NFC", text)
+    """The one Unicode form in which names are compared: NFC, plain spaces, and no invisible ones."""
+    return re.sub("[\u00a0\u202f]", " ", re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFC", text)))
 
 
 def is_audio_name(name: str) -> bool:

@@ -2,40 +2,57 @@
 
 import math
 import os
-import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 from voxkernel.audio.recording import Clip
-from voxkernel.corpus.cells import SEXES, SIDES, UNSTATED, is_audio_name, number, seconds, split_side
+from voxkernel.corpus.cells import (
+    SEXES,
+    SIDES,
+    UNSTATED,
+    composed,
+    is_audio_name,
+    number,
+    seconds,
+    split_side,
+)
 from voxkernel.corpus.faults import Faults, quote
 
 T = TypeVar("T")
-IMPLIED_SUFFIXES = (".sph", ".wav", ".flac")  # NIST's lists leave the suffix out
+IMPLIED_SUFFIXES = ("", ".sph", ".wav", ".flac")  # NIST's lists leave the suffix out
 
 
-def find_file(folder: Path, name: str) -> Path | None:
-    """The file with this name, written with either kind of slash and in either Unicode form."""
-    name = name.replace("\\", "/")
-    for suffix in ("",) if is_audio_name(name) else ("", *IMPLIED_SUFFIXES):
-        path = folder / (os.path.expanduser(name) + suffix)  # noqa: PTH111 (Path's raises for unknown users)
-        if not name.isascii():
-            path = _as_on_disk(path)
-        if os.path.isfile(path):  # noqa: PTH113 (Path's raises for names that are too long)
-            return path
-    return None
+class Files:
+    """Finds files by names written with either kind of slash, and in any Unicode form."""
 
+    def __init__(self) -> None:
+        self._listings: dict[Path, dict[str, str]] = {}
 
-def _as_on_disk(path: Path) -> Path:
-    found = Path()
-    for part in path.parts:
-        decomposed = found / unicodedata.normalize("NFD", part)
-        use_decomposed = not os.path.lexists(found / part) and os.path.lexists(decomposed)
-        found = decomposed if use_decomposed else found / part
-    return found
+    def find(self, folder: Path, name: str) -> Path | None:
+        name = os.path.expanduser(name.replace("\\", "/"))  # noqa: PTH111 (Path's raises for unknown users)
+        paths = [folder / (name + end) for end in (("",) if is_audio_name(name) else IMPLIED_SUFFIXES)]
+        return next(filter(os.path.isfile, chain(paths, map(self._as_on_disk, paths))), None)
+
+    def _as_on_disk(self, path: Path) -> Path:
+        found = Path()
+        for part in path.parts:
+            spelt = part if os.path.lexists(found / part) else self._listing(found).get(part)
+            if spelt is None:
+                return path
+            found /= spelt
+        return found
+
+    def _listing(self, folder: Path) -> dict[str, str]:
+        if folder not in self._listings:
+            self._listings[folder] = {}
+            with suppress(OSError):
+                self._listings[folder] = {composed(entry.name): entry.name for entry in folder.iterdir()}
+        return self._listings[folder]
 
 
 def unambiguous(named: list[tuple[str, T]]) -> dict[str, T]:
@@ -53,6 +70,7 @@ class ClipFinder:
     faults: Faults
     root: str | os.PathLike[str] | None = None  # where relative paths start, if not beside the list
     utterances: Mapping[str, Clip] = field(default_factory=dict)  # ids that the list may use for paths
+    files: Files = field(default_factory=Files)
 
     def clip(self, line: int, name: str, cells: Mapping[str, str]) -> Clip:
         """The audio called `name`, with what the row's cells say about it."""
@@ -80,7 +98,7 @@ class ClipFinder:
         for stem, channel in dict.fromkeys([(name, None), split_side(name)]):
             if clip := self.utterances.get(stem.replace("\\", "/")):
                 return replace(clip, channel=channel or clip.channel)
-            if path := find_file(folder, stem) or self._segments.get(stem.removesuffix(".sph")):
+            if path := self.files.find(folder, stem) or self._segments.get(stem.removesuffix(".sph")):
                 return Clip(path, channel)
         wanted = "no utterance has this id, and there is no such file" if self.utterances else "no such file"
         self.faults.add(self.path, line, f"{quote(name)}: {wanted} in {folder}. Correct it, or remove it.")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from voxkernel.audio.recording import Clip
-from voxkernel.corpus.clips import ClipFinder, find_file
+from voxkernel.corpus.clips import ClipFinder
 from voxkernel.corpus.faults import Faults, quote
 from voxkernel.corpus.tables import ListPath, open_lines
 from voxkernel.corpus.utterance import Utterance
@@ -54,6 +54,7 @@ def _entries(path: Path, faults: Faults) -> _Entries:
 
 def _recordings(path: Path, faults: Faults, root: ListPath | None) -> dict[str, tuple[Clip, str | None]]:
     recordings: dict[str, tuple[Clip, str | None]] = {}
+    finder = ClipFinder(path, faults, root)
     for name, (line, entry) in _entries(path, faults).items():
         cells = _sph2pipe(entry) if entry.endswith("|") else {"path": entry.strip('"')}
         if cells is None:
@@ -65,15 +66,14 @@ def _recordings(path: Path, faults: Faults, root: ListPath | None) -> dict[str, 
             )
             recordings[name] = Clip(entry), None
             continue
-        start = _start_of(cells["path"], path) if root is None else root
-        recordings[name] = ClipFinder(path, faults, start).clip(line, cells["path"], cells), None
+        recordings[name] = finder.clip(line, _from_recipe(cells["path"], finder), cells), None
     return recordings
 
 
-def _start_of(name: str, listing: Path) -> Path:
+def _from_recipe(name: str, finder: ClipFinder) -> str:
     """Kaldi's relative paths start at the recipe's folder, which is above data/NAME."""
-    places = listing.absolute().parents[:3]
-    return next((place for place in places if find_file(place, name)), places[0])
+    places = () if finder.root is not None else finder.path.resolve().parents[:3]
+    return next((str(path) for place in places if (path := finder.files.find(place, name))), name)
 
 
 def _sph2pipe(command: str) -> dict[str, str] | None:

@@ -4,9 +4,9 @@ import csv
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from voxkernel.corpus.cells import DECISIONS, LABELS, SEXES, SIDES, is_audio_name, number
+from voxkernel.corpus.cells import DECISIONS, LABELS, SEXES, SIDES, is_audio_name, number, split_side
 
 SEPARATORS = "\t;, "  # in order of preference
 MAX_TITLE_ROWS = 30
@@ -23,6 +23,7 @@ _RECOGNISERS: dict[str, Callable[[str], bool]] = {
     "decision": DECISIONS.__contains__,
     "score": lambda cell: cell == "nan" or number(cell) == number(cell),
 }
+_ANSWERS = {"label", "score"}
 _COMMON_COLUMNS = {
     "sex": ("sex", "gender"),
     "channel": ("channel", "side", "chan"),
@@ -82,15 +83,9 @@ def find_layout(lines: Sequence[str], form: Form) -> Layout | None:
     spaced = headed.pop(" ")
     if tables := [layout for layout in headed.values() if layout]:
         return min(tables, key=lambda layout: layout.skip)
-    ranked = [
-        ranking
-        for separator, rows in samples.items()
-        for order in form.orders
-        if (ranking := _ranked(rows, Layout(separator, tuple(order.split()), 0), form))
-    ]
-    bare = max(ranked, key=lambda ranking: ranking[0])[1] if ranked else None
+    bare = _without_header(samples, form)
     # "Speaker test list" reads as a header, but is a title if it hides the labels or scores below it.
-    hidden = bare and spaced and {"label", "score"} & set(bare.columns) - set(spaced.columns)
+    hidden = bare and spaced and _ANSWERS & set(bare.columns) - set(spaced.columns)
     return bare if hidden else spaced or bare
 
 
@@ -133,8 +128,25 @@ def _headed(rows: _Rows, separator: str, form: Form) -> Layout | None:
     return None
 
 
-def _ranked(rows: _Rows, layout: Layout, form: Form) -> tuple[tuple[int, int, int], Layout] | None:
-    """How well a column order explains the rows, if it fits most: recognised columns count first."""
+def _without_header(samples: Mapping[str, _Rows], form: Form) -> Layout | None:
+    """The order that explains the most columns, with the separator that then explains the most rows."""
+    best = []
+    for separator, rows in samples.items():
+        tried = (_try(rows, Layout(separator, tuple(order.split()), 0), form) for order in form.orders)
+        if matches := [match for match in tried if match]:
+            best.append(max(matches, key=lambda match: (match.answered, match.recognised, match.rows)))
+    return max(best, key=lambda match: (match.answered, match.rows)).layout if best else None
+
+
+class _Match(NamedTuple):
+    layout: Layout
+    answered: bool  # whether it finds labels or scores
+    recognised: int  # columns
+    rows: int
+
+
+def _try(rows: _Rows, layout: Layout, form: Form) -> _Match | None:
+    """How well a column order explains the rows, if it fits most of them."""
     rows = [(index, cells) for index, cells in rows if not layout.is_comment(cells)]
     if layout.columns[-1] == MORE:
         width = max((len(cells) for _, cells in rows), default=0)
@@ -145,14 +157,17 @@ def _ranked(rows: _Rows, layout: Layout, form: Form) -> tuple[tuple[int, int, in
         return None
     above = [cells for index, cells in rows if index < fitting[0][0]]
     titled = len(above) <= MAX_TITLE_ROWS and all(_is_title(cells, fitting, form) for cells in above)
-    if 2 * len(fitting) < len(rows) - titled * len(above):
+    by_letter = "sex" in layout.columns or "channel" in layout.columns  # a lone letter may be part of a name
+    if len(fitting) < (0.8 if by_letter else 0.5) * (len(rows) - titled * len(above)):
         return None
     recognised = sum(name in _RECOGNISERS for name in layout.columns)
-    rank = (recognised, len(fitting), -SEPARATORS.index(layout.separator))
-    return rank, replace(layout, skip=fitting[0][0] if titled else 0)
+    layout = replace(layout, skip=fitting[0][0] if titled else 0)
+    return _Match(layout, not _ANSWERS.isdisjoint(layout.columns), recognised, len(fitting))
 
 
 def _recognised(layout: Layout, cells: list[str]) -> bool:
+    if layout.separator == "," and " " in cells[0] and split_side(cells[0])[1]:
+        return False  # NIST's "model f a.sph:A,b.sph:B"
     fitted = layout.fit(cells)
     return fitted is not None and all(
         _RECOGNISERS.get(name, bool)(cell.lower()) or name.startswith("column")

@@ -63,7 +63,7 @@ def write_scores(path: ListPath, trials: Trials, scores: Scores, decisions: Mask
         Column([_FORMULA.sub(r"\1'", name) for name in column.values], column.codes)
         for column in (trials.models, trials.tests)
     ]
-    plain = not any(re.search(r'[\s",;]', name) for column in names for name in column.values)
+    plain = not any(re.search(r'[\s",;]|^#', name) for column in names for name in column.values)
     columns: list[list[str] | list[float]] = [column.tolist() for column in names]
     columns.append(np.asarray(scores, dtype=np.float64).tolist())
     if decisions is not None:

@@ -6,10 +6,10 @@ from array import array
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from io import StringIO
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import TextIO, TypeAlias
 
 import numpy as np
 
@@ -87,7 +87,7 @@ def open_lines(path: Path) -> Iterator[Iterator[str]]:
         if path.stat().st_size > MAX_BYTES:
             raise BadList(f"{path}: larger than the limit of {MAX_BYTES >> 30} GB for a list. Split it.")
         with path.open(encoding="utf-8-sig") as file:
-            yield _checked(iter(partial(file.readline, MAX_LINE + 1), ""), path)
+            yield chain.from_iterable(_blocks(file, path))
     except OSError as error:
         raise BadList(f"{path}: cannot read this list ({error.strerror}). Check the path.") from error
     except UnicodeDecodeError as error:
@@ -98,13 +98,16 @@ def _not_text(path: Path) -> BadList:
     return BadList(f'{path}: not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as "CSV UTF-8").')
 
 
-def _checked(lines: Iterator[str], path: Path) -> Iterator[str]:
-    for number, line in enumerate(lines, 1):
-        if "\0" in line:
+def _blocks(file: TextIO, path: Path) -> Iterator[list[str]]:
+    done = 0
+    while text := file.read(MAX_LINE // 4) + file.readline(MAX_LINE):
+        if "\0" in text:
             raise _not_text(path)
-        if len(line) > MAX_LINE:
-            raise BadList(f"{path}, line {number}: over {MAX_LINE:,} characters. Put one row on each line.")
-        yield line if line.isascii() else composed(line).replace("\N{ZERO WIDTH NO-BREAK SPACE}", "")
+        lines = StringIO(text if text.isascii() else composed(text)).readlines()
+        done += len(lines)
+        if len(text) - text.rfind("\n", 0, -1) > MAX_LINE:
+            raise BadList(f"{path}, line {done}: over {MAX_LINE:,} characters. Put one row on each line.")
+        yield lines
 
 
 def read_table(source: ListPath, form: Form, faults: Faults, *, known: Container[str] = ()) -> Table:
@@ -167,7 +170,7 @@ def _rows(
         except csv.Error:
             faults.add(path, line, 'a quotation mark is not closed. Write one inside quoted text as "".')
             cells = []
-        if cells == layout.header or (cells and layout.is_comment(cells)):
+        if cells == layout.header or (cells and "#" in cells[0] and layout.is_comment(cells)):
             pass  # lists that were joined repeat their header
         elif len(cells) == width and all(map(str.strip, cells)):
             yield line, cells

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from voxkernel.archive import check_writable
 from voxkernel.arrays import Indices, Mask, Pairs
 from voxkernel.corpus.cells import SEXES, UNSTATED, composed
 from voxkernel.corpus.faults import quote
@@ -16,7 +17,6 @@ from voxkernel.corpus.scores import Scored, read_labelled_scores, read_systems
 from voxkernel.corpus.tables import Column, ListPath
 from voxkernel.corpus.trials import Trials, read_trials
 from voxkernel.errors import BadList, BadRequest
-from voxkernel.experiments.outputs import check_not_an_input
 from voxkernel.experiments.results import Evaluation, Figures
 from voxkernel.scoring import bootstrap
 from voxkernel.scoring.metrics import DEFAULT_COST, Cost, Detection, as_cost
@@ -59,7 +59,8 @@ def evaluate_systems(
     """`evaluate` for several score files. Systems are named after their files, or by a mapping's keys."""
     named = scores if isinstance(scores, Mapping) else dict(zip(system_names(scores), scores, strict=True))
     paths, cost, columns = list(named.values()), as_cost(cost), [by] if isinstance(by, str) else by
-    check_not_an_input(report, [*paths, trials, enroll])
+    if report is not None:
+        check_writable(report, inputs=[Path(path) for path in (*paths, trials, enroll) if path])
     if trials is None:
         measured = [_read_own_key(path, columns) for path in paths]
     else:

@@ -14,7 +14,6 @@ from voxkernel.corpus.tables import ListPath
 from voxkernel.corpus.trials import Trials, read_trials
 from voxkernel.errors import BadRequest
 from voxkernel.experiments.evaluation import system_names
-from voxkernel.experiments.outputs import check_not_an_input
 from voxkernel.scoring.logistic import fit_logistic
 from voxkernel.scoring.metrics import DEFAULT_COST, Cost, as_cost
 
@@ -62,8 +61,10 @@ def fuse(
     if weights is not None and load is not None:
         raise BadRequest("Give either weights or a saved fusion, not both.")
     systems, cost = tuple(system_names(scores)), as_cost(cost)
-    check_not_an_input(output, [trials, *scores, load])
-    check_not_an_input(save, [trials, *scores, output])
+    if save is not None and Path(save).resolve() == Path(output).resolve():
+        raise BadRequest(f"{output}: cannot hold both the scores and the fusion. Give each its own file.")
+    for written in filter(None, (output, save)):
+        archive.check_writable(written, inputs=[Path(path) for path in (trials, *scores, load) if path])
     fusion = None if weights is None else ScoreFusion(systems, tuple(map(float, weights)))
     if load is not None:
         fusion = _load(Path(load), systems)

@@ -12,6 +12,7 @@ from voxkernel.arrays import Doubles, Mask, Pairs, Scores
 from voxkernel.scoring.metrics import Cost, Detection, Errors, Roc, actual_cost, log_loss
 
 LEVEL = 0.95
+SEED = 0
 MIN_SPEAKERS = 5
 METRICS = ("eer", "min_dcf", "act_dcf", "cllr", "min_cllr")
 
@@ -27,14 +28,12 @@ def link_speakers(sides: Pairs, same: Pairs) -> Pairs:
     return speakers
 
 
-def intervals(
-    scores: Scores, labels: Mask, speakers: Pairs, cost: Cost, *, seed: int = 0
-) -> dict[str, tuple[float, float]]:
+def intervals(scores: Scores, labels: Mask, speakers: Pairs, cost: Cost) -> dict[str, tuple[float, float]]:
     """Each metric's 95% interval; none if too few speakers have target trials. `speakers` is (N, 2)."""
     if len(np.unique(speakers[labels, 0])) < MIN_SPEAKERS:
         return {}
     tally = Tally.of(scores, labels, speakers, cost)
-    count, rng = tally.meetings.max() + 1, np.random.default_rng(seed)
+    count, rng = tally.meetings.max() + 1, np.random.default_rng(SEED)
     rounds = int(np.clip(30_000_000 // len(scores), 200, 1000))
     drawn = (np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(rounds))
     figures = [result for times in drawn if (result := tally.metrics(times.astype(np.float64)))]
