@@ -37,11 +37,15 @@ SENTENCES = {
         "He checked the weather, packed a flask of strong coffee, and set off for the hills before sunrise.",
     ],
     "cori": [
-        "The orchestra rehearsed the final movement twice, then everyone hurried outside to enjoy the sunshine.",
-        "Please water the tomatoes every other day, and shut the greenhouse door whenever the nights turn cold.",
-        "Our train was delayed just outside the junction, which gave me enough time to finish the whole puzzle.",
+        "The orchestra rehearsed the final movement twice, then everyone hurried outside "
+        "to enjoy the sunshine.",
+        "Please water the tomatoes every other day, and shut the greenhouse door "
+        "whenever the nights turn cold.",
+        "Our train was delayed just outside the junction, which gave me "
+        "enough time to finish the whole puzzle.",
         "A young fox has been visiting the garden at dusk, searching for fallen apples underneath the hedge.",
-        "They painted the front room a shade of pale blue, and moved the big mirror to the top of the stairs.",
+        "They painted the front room a shade of pale blue, and moved the big mirror "
+        "to the top of the stairs.",
     ],
 }
 WORDS = ["water", "music", "window", "coffee"]

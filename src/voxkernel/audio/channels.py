@@ -15,7 +15,8 @@ from voxkernel.errors import NeedsChannel
 _FRAMES_PER_SECOND = 50
 _DEAD_DB = 80  # under the top level: digital silence, which is not the noise floor
 _LIVELY_DB = 9  # from floor to top; hiss and hum vary less
-_RUMBLE_HZ = 170  # a subwoofer's channel centres below this
+_SUBWOOFER_HZ = 300  # its channel in a surround mix centres below this
+_TIE_DB = 3
 _CLEAN_DB = 35  # past this, the louder channel is the better one
 _FAINT_DB = 45  # under the loudest channel: crosstalk or rounding
 _LOUD_DB = 12  # under a channel's own top level
@@ -32,7 +33,7 @@ class _Contour:
     top_db: float
     range_db: float  # from the floor to the top
     levels: Doubles  # (frames,), dB against the top
-    rumble: bool
+    hertz: float  # the root-mean-square frequency
 
 
 class ChannelPicker:
@@ -49,7 +50,7 @@ class ChannelPicker:
         lively = _lively(contours)
         if not lively:
             return channels[int(np.argmax([contour.top_db for contour in contours]))]
-        best = max(lively, key=lambda at: (min(contours[at].range_db, _CLEAN_DB), contours[at].top_db))
+        best = _clearest(contours, lively)
         rivals = [at for at in lively if at != best and _differ(contours[best], contours[at])]
         earlier, earlier_db = self._earlier or (best, -np.inf)
         if earlier not in lively and contours[best].top_db > earlier_db - 2 * _LOUD_DB:
@@ -71,13 +72,20 @@ def _contour(samples: Samples, rate: int) -> _Contour:
     levels = 10 * np.log10(np.convolve(power, np.ones(3) / 3, "same") + 1e-20)
     top = np.sort(levels)[-1 - min(len(levels) // 20, _FRAMES_PER_SECOND // 2)]
     floor = np.quantile(levels[levels > top - _DEAD_DB], 0.1)
-    rumble = np.diff(samples).var() < power.mean() * (2 * np.pi * _RUMBLE_HZ / rate) ** 2
-    return _Contour(float(top), float(top - floor), levels - top, bool(rumble))
+    hertz = np.sqrt(np.diff(samples).var() / (power.mean() + 1e-20)) * rate / (2 * np.pi)
+    return _Contour(float(top), float(top - floor), levels - top, float(hertz))
 
 
 def _lively(contours: list[_Contour]) -> list[int]:
-    tops = {at: one.top_db for at, one in enumerate(contours) if one.range_db > _LIVELY_DB and not one.rumble}
+    lowest = _SUBWOOFER_HZ if len(contours) > 2 else 0
+    tops = {at: c.top_db for at, c in enumerate(contours) if c.range_db > _LIVELY_DB and c.hertz > lowest}
     return [at for at, top in tops.items() if top > max(tops.values()) - _FAINT_DB]
+
+
+def _clearest(contours: list[_Contour], among: list[int]) -> int:
+    """The loudest of those that stand highest over their own noise."""
+    enough = min(max(contours[at].range_db for at in among) - _TIE_DB, _CLEAN_DB)
+    return max(among, key=lambda at: (contours[at].range_db >= enough, contours[at].top_db))
 
 
 def _differ(one: _Contour, other: _Contour) -> bool:

@@ -12,7 +12,8 @@ _LARGEST = 2.0**32  # a float file may hold unscaled integers, but nothing large
 _LEAST_SWING = 0.25  # clipped sound may have been turned down afterwards, but dither is not clipping
 _RAIL = 0.98
 _SOUNDING = 0.05
-_OVERSHOOT = 1.5  # of full scale, by a lossy codec around a clipped peak
+# A lossy codec makes a clipped plateau ripple between these fractions of full scale.
+_RIPPLE, _OVERSHOOT = 0.92, 2.0
 
 
 def checked(blocks: Iterable[Block], name: str, *, talker: slice) -> Iterator[Block]:
@@ -39,8 +40,8 @@ def _count_clipped(block: Block) -> tuple[int, int]:
     high, low = float(block.max()), float(block.min())
     if high - low < _LEAST_SWING:
         return 0, 0
-    if max(high, -low) < _OVERSHOOT:
-        high, low = min(high, 1.0), max(low, -1.0)
+    if 1 < max(high, -low) < _OVERSHOOT:
+        high, low = _RIPPLE, -_RIPPLE
     centre = float(block.mean())
     up, down = high - centre, centre - low
 

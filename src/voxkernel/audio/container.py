@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, groupby
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -42,7 +42,7 @@ def container_sound(view: View, start: float, name: str) -> Iterator[Sound]:
 def _open(view: View, name: str) -> InputContainer:
     file: Any = view
     try:
-        return av.open(file, "r", container_options=_OPTIONS)
+        return cast(InputContainer, av.open(file, "r", container_options=_OPTIONS))
     except av.FFmpegError as error:
         raise Unreadable(
             f"{name}: unreadable: not an audio file, or one with a damaged or missing header. "
@@ -103,8 +103,7 @@ def _blocks(frames: Iterable[av.AudioFrame], layout: av.AudioLayout, rate: int, 
         converter = av.AudioResampler("flt", layout, rate)
         for joined in chain(_joined(run, length), [None]):
             for frame in converter.resample(joined):
-                values = np.frombuffer(frame.planes[0], np.float32, frame.samples * channels)
-                yield values.reshape(-1, channels)
+                yield np.asarray(frame.to_ndarray(), np.float32).reshape(-1, channels)
 
 
 def _shape(frame: av.AudioFrame) -> tuple[tuple[str, str], int, int]:

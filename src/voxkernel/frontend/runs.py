@@ -6,13 +6,13 @@ from voxkernel.arrays import Floats, Indices, Mask
 
 
 def decibels(power: Floats) -> Floats:
-    return 10 * np.log10(power + 1e-30)
+    return np.asarray(10 * np.log10(power + 1e-30))
 
 
 def smooth(values: Floats) -> Floats:
     """The mean of each frame and its two neighbours, along the first axis."""
     padded = np.concatenate([values[:1], values, values[-1:]])
-    return (padded[:-2] + padded[1:-1] + padded[2:]) / 3
+    return np.asarray((padded[:-2] + padded[1:-1] + padded[2:]) / 3)
 
 
 def window_ranges(values: Floats, length: int) -> Floats:

@@ -85,9 +85,9 @@ def _noise_floor(powers: Floats, vowels: Mask, dead: Mask) -> Floats:
     clear = span & ~widen(dead, 3, 3)
     rows = powers[clear if clear.any() else span]
     rank = int(_FLOOR_QUANTILE * len(rows))
-    quietest: Floats = np.sort(rows.T.copy(), axis=1)[:, rank]
+    quietest = np.sort(rows.T.copy(), axis=1)[:, rank]
     # For Gaussian noise in one band, this quantile is about half of the mean.
-    return 2 * np.maximum(quietest, 1e-9 * rows.max())
+    return np.asarray(2 * np.maximum(quietest, 1e-9 * rows.max()))
 
 
 def _over_floor(powers: Floats, floor: Floats) -> Mask:

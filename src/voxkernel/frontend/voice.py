@@ -52,7 +52,7 @@ def is_voice(samples: Samples, rate: int, powers: Frames, mask: Mask) -> bool:
         and found.third_peak_db > -21
         and found.reshaping_db > 0.6
         and found.sameness < 0.8
-        and found.bass_db > -18
+        and found.bass_db + found.third_peak_db > -25  # a voice may be thin or high, but not both
     )
 
 
@@ -96,7 +96,7 @@ def _loud_frames(powers: Frames, mask: Mask) -> Indices:
     power = powers[frames, LOW].sum(axis=1)
     frames = frames[power >= _quantile(power, 0.5)]
     count = max(min(len(frames), _PROBES), len(frames) // _PROBE_STEP)
-    return frames[np.arange(count) * len(frames) // count]
+    return np.asarray(frames[np.arange(count) * len(frames) // count], np.intp)
 
 
 def _spectra(samples: Samples, rate: int, frames: Indices) -> Floats:
@@ -114,7 +114,7 @@ def _ripples(spectra: Floats) -> Floats:
     envelopes = spectra @ _blur()
     flat = spectra / (envelopes + 0.1 * envelopes.max(axis=1, keepdims=True))
     flat /= flat.sum(axis=1, keepdims=True)
-    return flat - flat @ _blur()
+    return np.asarray(flat - flat @ _blur())
 
 
 def _peak_heights(spectra: Floats) -> Floats:

@@ -49,4 +49,4 @@ def _gains(power: Floats, noise: Floats) -> Floats:
     excess = np.clip(3.125 - 0.09375 * snr_db, 1.25, 3.125)
     ratio = noise / np.maximum(power, _LEAST_NOISE * noise)  # capped, so that no gain is above 1
     gains = smooth(smooth(np.maximum(1 - excess * ratio, _LEAST_GAIN)).T).T
-    return np.maximum(gains, _LEAST_NOISE * ratio)
+    return np.asarray(np.maximum(gains, _LEAST_NOISE * ratio))
