@@ -8,6 +8,7 @@ from voxkernel.audio.decode import read_audio
 from voxkernel.audio.recording import Clip
 from voxkernel.errors import NeedsChannel, Unreadable, UnusableAudio
 from voxkernel.frontend.speech import speech_pieces
+from voxkernel.recipes.model import load_model
 
 
 def hear(audio):
@@ -34,6 +35,17 @@ def test_every_wideband_format_is_heard_as_the_reference_is(rows, shared):
         assert speech.quality.seconds == pytest.approx(reference.quality.seconds, abs=0.1), path
         if "exact samples" in cause:
             assert_array_equal(speech.recording.samples, reference.recording.samples, str(path))
+
+
+def test_every_wideband_format_gets_the_decision_of_the_reference(rows, shared):
+    system, paths = load_model().system(), [path for path, _ in rows("same")]
+    owner, stranger = (sorted((shared / "speech/eval-mic" / name).iterdir()) for name in ("1272", "1462"))
+    voiceprints = [system.enroll([system.observe(path) for path in own[1:4]]) for own in (owner, stranger)]
+    observations = [system.observe(path) for path in paths]
+    for voiceprint, expected in zip(voiceprints, (True, False), strict=True):
+        pairs = np.array([(0, at) for at in range(len(paths))])
+        accepted = system.decide([voiceprint], observations, pairs).accepted
+        assert [path.name for path, one in zip(paths, accepted, strict=True) if one != expected] == []
 
 
 def test_every_telephone_format_is_narrowband(rows):
