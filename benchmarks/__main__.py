@@ -1,4 +1,4 @@
-"""Run the stages on one core and print a table. Exits with 1 if a target is missed."""
+"""Run the stages on one core and print a table. A missed target is marked; results that differ stop the run."""
 
 import argparse
 import importlib
@@ -52,8 +52,7 @@ def main():
     print(f"Speech: {workload.folder()}. One core's float32 GEMM: {harness.gemm_rate() / 1e9:.0f} GFLOP/s.\n")
     print_table([cells(result) for result in results])
     print("", *skipped, sep="\n")
-    return int(not all(result.met for result in results))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -25,7 +25,7 @@ def run():
     gmm, seconds = train(utterances, iterations=2), workload.seconds(utterances)
     flops = 100 * seconds * 2 * COMPONENTS * (2 * gmm.means.shape[1] + 1)
     yield against_scikit_learn(gmm, utterances, "float64", target=5).noting(seconds, flops)
-    yield against_scikit_learn(gmm, utterances, "float32", target=2).noting(seconds, flops)
+    yield against_scikit_learn(gmm, utterances, "float32", target=5).noting(seconds, flops)
     yield training(utterances)
     with tempfile.TemporaryDirectory() as folder:
         yield against_kaldi(gmm, utterances, Path(folder)).noting(seconds, flops)

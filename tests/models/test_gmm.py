@@ -13,7 +13,6 @@ from voxkernel.models.gmm import (
     log_likelihoods,
     map_adapt,
     top_components,
-    top_log_likelihoods,
 )
 
 
@@ -70,15 +69,12 @@ def test_a_frame_far_from_every_component_still_counts_once():
 
 
 @pytest.mark.parametrize("k", [1, 5, 99])
-def test_fast_scoring_sums_over_the_ubms_best_components(k):
+def test_the_best_components_come_first(k):
     ubm, frames = example()
-    speaker = map_adapt(ubm, accumulate(ubm, frames[:90] + 1), relevance=4)
     top = top_components(ubm, frames, k)
     assert_allclose(
         np.take_along_axis(joint(ubm, frames), top, 1), -np.sort(-joint(ubm, frames))[:, :k], atol=1e-4
     )
-    expected = logsumexp(np.take_along_axis(joint(speaker, frames), top, 1), axis=1)
-    assert_allclose(top_log_likelihoods(speaker, frames, top), expected, atol=1e-4)
 
 
 def test_a_saved_mixture_gives_the_same_statistics():

@@ -80,16 +80,6 @@ def top_components(gmm: DiagGmm, frames: Frames, k: int) -> Indices:
     return top
 
 
-def top_log_likelihoods(gmm: DiagGmm, frames: Frames, top: Indices) -> Doubles:
-    """log p(x_t) for each frame (T,), over its components `top` (T, k) alone.
-
-    With the UBM's `top_components`, this scores a model adapted from it at a cost that ignores C.
-    """
-    centre, form = gmm._quadratic_form
-    joint = np.einsum("tkd,td->tk", form.T[top], _expanded(frames, centre))
-    return _log_sum_exp(joint).astype(np.float64)
-
-
 def _expanded(frames: Frames, centre: Floats) -> Floats:
     y = np.asarray(frames - centre, np.float32)
     return np.hstack([np.ones((len(y), 1), np.float32), y, y * y])

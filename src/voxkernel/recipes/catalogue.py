@@ -54,7 +54,7 @@ def load_recipe(recipe: RecipeSource, *, onnx: str | None = None, preset: str | 
             )
         tables["parts"] = parts | networks
     faults: list[str] = []
-    built: Recipe = build(Recipe, {"name": Path(source).stem, **tables}, "", faults)
+    built: Recipe = build(Recipe, {"name": Path(source).stem.lower(), **tables}, "", faults)
     if faults:
         raise BadRecipe("\n".join(f"{source}: {fault}" for fault in faults))
     return built

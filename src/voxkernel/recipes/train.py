@@ -7,6 +7,7 @@ from dataclasses import astuple, replace
 from typing import Any, TypeAlias
 
 from voxkernel.corpus.corpora import Utterance, read_corpus
+from voxkernel.embedders.onnx import OnnxSettings, load_network
 from voxkernel.errors import BadRecipe, CorpusTooSmall
 from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.recipes.cache import Cache, key_of
@@ -45,6 +46,7 @@ def train(
     """
     recipe = load_recipe(recipe, onnx=os.fspath(onnx) if onnx else None, preset=preset)
     recipe = recipe if seed is None else replace(recipe, seed=seed)
+    _check_networks(recipe)
     given = [None if source is None else _utterances(source) for source in (cohort, dev)]
     roles = assign_roles(_utterances(corpus), given[0], given[1], recipe.split, recipe.seed)
     with workers(jobs) as pool:
@@ -89,6 +91,13 @@ def train_parts(recipe: Recipe, roles: Roles, shop: LocalWorkshop) -> Fused:
     if not any(part.weights[0] for part in parts.values()):  # a corpus of calls: hear all audio as one
         parts = {name: replace(part, weights=(part.weights[2],) * 3) for name, part in parts.items()}
     return Fused(parts)
+
+
+def _check_networks(recipe: Recipe) -> None:
+    """A network that cannot be had or run is refused before the long work."""
+    for part in recipe.parts.values():
+        if isinstance(embedder := getattr(part.verifier, "embedder", None), OnnxSettings):
+            load_network(embedder.network)
 
 
 def _utterances(source: CorpusSource) -> Sequence[Utterance]:
