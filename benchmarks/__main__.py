@@ -1,4 +1,4 @@
-"""Run the stages on one core and print a table. A missed target is marked; results that differ stop the run."""
+"""Run the stages on one core and print a table. Results that differ from the peer's stop the run."""
 
 import argparse
 import importlib

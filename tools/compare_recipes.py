@@ -22,7 +22,7 @@ CLASSIC = (
     "gmm-ml gmm-ubm frame-svm glds-svm gmm-svm gmm-svm-rbf fisher-svm score-space-svm "
     "tokyotech-sre10-glds tokyotech-sre10"
 )
-HEADINGS = "recipe | microphone EER | minDCF | telephone EER | minDCF | training, core-minutes | GB | times real time"
+HEADINGS = "recipe | mic EER | minDCF | phone EER | minDCF | training, core-minutes | GB | times real time"
 
 
 def run(*words: object) -> tuple[float, float]:

@@ -27,7 +27,10 @@ from voxkernel.verifiers.fused import Observation
 from voxkernel.verifiers.system import System
 
 NOISE_SNR_DB = 10
-HEADINGS = "trials | files | test | EER | minDCF | FA at 1% | FR at 1% (expected) | FA at 0.1% | FR at 0.1% | Cllr (min)"
+HEADINGS = (
+    "trials | files | test | EER | minDCF | FA at 1% | FR at 1% (expected) | FA at 0.1% | FR at 0.1% | "
+    "Cllr (min)"
+)
 
 
 @dataclass(frozen=True)
