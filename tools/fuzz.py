@@ -1,4 +1,4 @@
-"""Fuzz the parsers with atheris: `python tools/fuzz.py lists|archive -max_total_time=600`.
+"""Fuzz the parsers with atheris: `python tools/fuzz.py lists|archive -max_total_time=600 -len_control=0`.
 
 Any input may be refused with a VoxkernelError. Another exception, a hang, or a list whose scores do not
 read back as they were written is a finding: libFuzzer stops, and saves the input in the current folder.

@@ -101,7 +101,7 @@ def test_the_plots_pass_through_the_measured_figures(key):
     from scipy.special import ndtr
 
     result = evaluate("poor.txt", "key", cost="0.5", intervals=False)
-    false_accept, miss = ndtr(det_plot([result]).axes[0].lines[0].get_data())
+    false_accept, miss = ndtr(det_plot([result]).axes[0].lines[1].get_data())
     assert np.interp(0, miss - false_accept, miss) == pytest.approx(result.eer, abs=0.01)
     _, actual, least, _ = calibration_plot(result).axes[0].lines
     assert np.interp(0, *actual.get_data()) == pytest.approx(result.act_dcf, abs=0.01)

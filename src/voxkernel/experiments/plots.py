@@ -25,26 +25,19 @@ CURVE_POINTS = 600
 
 def det_plot(results: Sequence[Evaluation]) -> Figure:
     """Misses against false accepts on normal-deviate axes. A dot marks each system's minimum cost."""
-    axes = _axes(8.8, 5.8, "False accepts (%)", "Misses (%)")
+    axes = _det_axes(results)
     styles = cycle([(colour, dashes) for dashes in DASHES for colour in COLOURS])
-    entries = []
+    corners, entries = np.transpose([axes.get_xlim(), axes.get_ylim()]), []
     for result, (colour, dashes) in zip(results, styles, strict=False):
         miss, false_accept = result.detection.errors(_det_thresholds(result.detection))
         [curve] = axes.plot(_deviate(false_accept), _deviate(miss), color=colour, ls=dashes, lw=1.6)
         miss, false_accept = result.detection.roc().errors()
         best = np.argmin(miss + result.cost.ratios[0] * false_accept)
-        axes.plot(_deviate(false_accept[best]), _deviate(miss[best]), "o", color=colour, mec="white", ms=7)
+        dot = np.clip(
+            _deviate(np.array([false_accept[best], miss[best]])), *corners
+        )  # at the edge, if beyond
+        axes.plot(*dot, "o", color=colour, mec="white", ms=7, clip_on=False, zorder=3)
         entries.append((result.eer or 0, curve, f"{_short(result.system)}  {result.text('eer')}"))
-    top = 80 if max(result.eer or 0 for result in results) > 0.15 else 60
-    for axis, limit, trials in (
-        (axes.xaxis, axes.set_xlim, max(result.nontargets for result in results)),
-        (axes.yaxis, axes.set_ylim, max(result.targets for result in results)),
-    ):
-        lowest = max(p for p in DET_PERCENTS if p <= np.clip(100 / trials, DET_PERCENTS[0], 1))
-        percents = [p for p in DET_PERCENTS if lowest <= p <= top]
-        axis.set_ticks(ndtri(np.divide(percents, 100)), [f"{p:g}" for p in percents])
-        limit(ndtri(lowest / 100), ndtri(top / 100))
-    axes.plot([-9, 9], [-9, 9], color="#b8bec6", lw=0.8, zorder=1)
     _, curves, names = zip(*sorted(entries, key=lambda entry: -entry[0]), strict=True)  # as the curves lie
     _legend(axes, curves, names, title="System and EER", loc="upper left", bbox_to_anchor=(1.01, 1))
     return _figure(axes)
@@ -91,6 +84,22 @@ def calibration_plot(result: Evaluation) -> Figure:
         axes, lines, ("actDCF", "minDCF", "chosen cost"), ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1)
     )
     return _figure(axes)
+
+
+def _det_axes(results: Sequence[Evaluation]) -> Axes:
+    """Each axis reaches down to about one error in its trials."""
+    axes = _axes(8.8, 5.8, "False accepts (%)", "Misses (%)")
+    top = 80 if max(result.eer or 0 for result in results) > 0.15 else 60
+    for axis, limit, trials in (
+        (axes.xaxis, axes.set_xlim, max(result.nontargets for result in results)),
+        (axes.yaxis, axes.set_ylim, max(result.targets for result in results)),
+    ):
+        lowest = max(p for p in DET_PERCENTS if p <= np.clip(100 / trials, DET_PERCENTS[0], 1))
+        percents = [p for p in DET_PERCENTS if lowest <= p <= top]
+        axis.set_ticks(ndtri(np.divide(percents, 100)), [f"{p:g}" for p in percents])
+        limit(ndtri(lowest / 100), ndtri(top / 100))
+    axes.plot([-9, 9], [-9, 9], color="#b8bec6", lw=0.8, zorder=1)
+    return axes
 
 
 def _det_thresholds(detection: Detection) -> Scores:
