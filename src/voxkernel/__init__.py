@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from voxkernel.experiments.recalibration import calibrate as calibrate
     from voxkernel.experiments.trials import score as score
     from voxkernel.frontend.pipeline import FrontEnd as FrontEnd
+    from voxkernel.kernels.dtw import DtwKernel as DtwKernel
     from voxkernel.recipes.catalogue import load_recipe as load_recipe
     from voxkernel.recipes.catalogue import recipe_names as recipe_names
     from voxkernel.recipes.model import Model as Model
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
     from voxkernel.service.shortcuts import enroll as enroll
     from voxkernel.service.shortcuts import identify as identify
     from voxkernel.service.shortcuts import verify as verify
+    from voxkernel.service.words import Words as Words
+    from voxkernel.words.streams import Microphone as Microphone
 
 _EXPORTS = {
     "archive": ["stored"],
@@ -43,6 +46,7 @@ _EXPORTS = {
     "experiments.fusion": ["fuse"],
     "experiments.features": ["export_features"],
     "frontend.pipeline": ["FrontEnd"],
+    "kernels.dtw": ["DtwKernel"],
     "recipes.catalogue": ["load_recipe", "recipe_names"],
     "recipes.model": ["Model", "load_model"],
     "recipes.train": ["train"],
@@ -50,6 +54,8 @@ _EXPORTS = {
     "service.decisions": ["Decision", "Identification"],
     "service.service": ["Service"],
     "service.shortcuts": ["enroll", "identify", "verify"],
+    "service.words": ["Words"],
+    "words.streams": ["Microphone"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from voxkernel.cli import deciding, demo, enroll, evaluation, features, scoring, speakers, training
+from voxkernel.cli import deciding, demo, enroll, evaluation, features, scoring, speakers, training, words
 from voxkernel.cli.common import exit_status
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
@@ -20,6 +20,7 @@ app.command("enroll")(enroll.enroll)
 app.command("verify")(deciding.verify)
 app.command("identify")(deciding.identify)
 app.add_typer(speakers.app, name="speakers")
+app.add_typer(words.app, name="words")
 app.command("recipes")(training.recipes)
 app.command("train")(training.train)
 app.command("score")(scoring.score)
@@ -51,7 +52,7 @@ def _options(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
-    words = list(sys.argv[1:] if arguments is None else arguments)
+    given = list(sys.argv[1:] if arguments is None else arguments)
     if arguments is None:
         # The process is ours. Searching imported modules for garbage, as they load and again at
         # exit, would take a quarter of a `verify`.
@@ -63,7 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     def run() -> None:
         # Not `app()`, which ends a broken pipe or an abort with status 1: that means "rejected" here.
         command = typer.main.get_command(app)
-        with command.make_context("voxkernel", list(words) or ["--help"]) as context:
+        with command.make_context("voxkernel", list(given) or ["--help"]) as context:
             command.invoke(context)
 
-    return int(exit_status(run, as_json="--json" in takewhile(lambda word: word != "--", words)))
+    return int(exit_status(run, as_json="--json" in takewhile(lambda word: word != "--", given)))

@@ -46,7 +46,7 @@ def find_sound(recording: Recording, *, min_seconds: float = 0.03, bands: FrontE
     if peak < 1e-5:
         raise _silence(recording)
     found = locate(band_powers(samples / peak, bands), bands)
-    if not found.noise.any() and decibels(np.var(samples)) < _FAINT_DBFS and _is_steady(found.power):
+    if not found.noise.any() and np.var(samples) < 10 ** (_FAINT_DBFS / 10) and _is_steady(found.power):
         raise _silence(recording)
     seconds = found.mask.sum() * spectrum.SHIFT_MS / 1000
     if seconds < min_seconds:
@@ -62,7 +62,7 @@ def band_powers(samples: Samples, bands: FrontEnd) -> Frames:
     hz = band_centres(bands)
     emphasis = np.abs(1 - spectrum.PREEMPHASIS * np.exp(2j * np.pi * hz / bands.rate)) ** 2
     tilt = (1 + (hz / 500) ** 2) ** 0.8 / (1 + hz / 700)
-    return (np.exp(bands.static(samples)) * (tilt / emphasis / bands.scale**2)).astype(np.float32)
+    return np.asarray(np.exp(bands.static(samples)) * (tilt / emphasis / bands.scale**2), np.float32)
 
 
 def band_centres(bands: FrontEnd) -> Floats:
@@ -91,7 +91,7 @@ def excess(power: Frames, noise: Floats) -> Floats:
 
 
 def sounding(power: Frames, noise: Floats, range_db: float) -> Mask:
-    """The frames (T,) that stand out of the noise and are within `range_db` of the loud ones; one at least."""
+    """The frames (T,) that stand out of the noise, within `range_db` of the loud ones; never none."""
     above = excess(power, noise)
     return np.asarray(above >= min(above.max() / 2, loud_level(power, noise) * 10 ** (-range_db / 10)))
 
@@ -99,7 +99,7 @@ def sounding(power: Frames, noise: Floats, range_db: float) -> Mask:
 def _live(power: Frames) -> Frames:
     """Without digital silence, which editors and noise gates add and which says nothing about the room."""
     totals = power.sum(axis=1)
-    return power[totals >= 1e-9 * totals.max()]
+    return np.asarray(power[totals >= 1e-9 * totals.max()])
 
 
 def _is_steady(power: Frames) -> bool:

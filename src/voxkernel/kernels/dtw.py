@@ -75,7 +75,7 @@ class DtwKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        frame_kernel: Polynomial | Rbf = Polynomial(),  # noqa: B008 (frozen)
+        frame_kernel: Polynomial | Rbf = Polynomial(),
         *,
         offset: float = 0.4,
         sharpness: float = 3.0,
@@ -89,7 +89,7 @@ class DtwKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.bank_ = TemplateBank([self._on_sphere(frames) for frames in sequences], self.frame_kernel)
         self.distances_ = self.bank_.pairwise()
         apart = self.distances_[self.distances_ > 0.01]
-        self.power_ = -self.sharpness / np.log(_cosine(np.median(apart))) if len(apart) else self.sharpness
+        self.power_ = -self.sharpness / np.log(np.median(_cosine(apart))) if len(apart) else self.sharpness
         values, vectors = np.linalg.eigh(_cosine(self.distances_) ** self.power_)
         self.smallest_eigenvalue_, self.negative_ = float(values[0]), vectors[:, values < 0]
         return self

@@ -132,7 +132,7 @@ def _best_path(costs: _Singles) -> tuple[float, Indices]:
             cost = costs[row, column]
             best = min(totals[row, column] + cost, totals[row, column + 1], totals[row + 1, column])
             totals[row + 1, column + 1] = cost + best
-    total = totals[i, j]
+    total = float(totals[i, j])
     path = np.empty((i + j, 2), dtype=np.intp)
     first = len(path)
     while i > 0 and j > 0:

@@ -1,0 +1,133 @@
+"""What the teaching takes alone say about a vocabulary."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxkernel.arrays import Doubles, Indices, Mask
+from voxkernel.words.options import MIN_CONFIDENCE, Method
+from voxkernel.words.recognizer import Recognizer
+from voxkernel.words.vocabulary import Vocabulary
+
+MAX_FOLDS = 4
+CONFUSABLE = 0.8  # likeness
+_ODD = 1.7  # times the usual distance from a take to its nearest fellow
+_CLOSER = 1.15  # times nearer to another word than to its own
+_USUAL_SPREAD = 0.55  # of the distance between words; for a vocabulary with one take of each
+
+
+@dataclass(frozen=True)
+class Confusable:
+    words: tuple[str, str]
+    likeness: float  # 1 when they are as alike as two takes of one word
+    confusions: int  # held-out takes of either that were taken for the other
+
+
+@dataclass(frozen=True)
+class Suspect:
+    word: str
+    take: int
+    file: str
+    sounds_like: str | None  # None if it is just unlike its fellows
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """Each take is recognised with itself held out, so the figures are those of one take fewer."""
+
+    accuracy: float | None  # of the best guess; None until some word has two takes
+    accuracy_interval: tuple[float, float] | None  # 95%
+    accepted: float | None  # the share that is right and confident enough as well
+    tested: int
+    untested: tuple[str, ...]  # words with one take
+    confusable: tuple[Confusable, ...]
+    suspects: tuple[Suspect, ...]
+    words: tuple[str, ...]
+    confusion: NDArray[np.intp]  # (W, W) counts: said, then heard
+    likeness: Doubles  # (W, W)
+
+
+def check(vocabulary: Vocabulary, method: Method = "kernel") -> Check:
+    words, labels = vocabulary.words, vocabulary.labels
+    distances = Recognizer(vocabulary, method).take_distances()
+    usual = _USUAL_SPREAD * float(np.median(distances[np.triu_indices(len(distances), 1)]))
+    distances = distances[: len(labels), : len(labels)]
+    confusion, accepted = _held_out(vocabulary, method)
+    likeness = _likeness(distances, labels, usual)
+    tested, right = int(confusion.sum()), int(np.trace(confusion))
+    return Check(
+        accuracy=right / tested if tested else None,
+        accuracy_interval=_wilson(right, tested) if tested else None,
+        accepted=accepted / tested if tested else None,
+        tested=tested,
+        untested=tuple(word for word, row in zip(words, confusion, strict=True) if not row.any()),
+        confusable=_confusable(words, likeness, confusion + confusion.T),
+        suspects=_suspects(vocabulary, distances),
+        words=words,
+        confusion=confusion,
+        likeness=likeness.round(3),
+    )
+
+
+def _held_out(vocabulary: Vocabulary, method: Method) -> tuple[NDArray[np.intp], int]:
+    """The confusion counts, and how many takes were accepted as their own word."""
+    words, labels = vocabulary.words, vocabulary.labels
+    places = np.array([np.count_nonzero(labels[:at] == label) for at, label in enumerate(labels)])
+    folds = np.where(np.bincount(labels)[labels] > 1, places % MAX_FOLDS, -1)
+    confusion, accepted = np.zeros((len(words), len(words)), np.intp), 0
+    for fold in range(folds.max() + 1):
+        taught = vocabulary.holding(vocabulary.takes[at] for at in np.flatnonzero(folds != fold))
+        recognizer = Recognizer(taught, method)
+        for at in np.flatnonzero(folds == fold):
+            (best,) = recognizer.rank(vocabulary.takes[at].sound)
+            confusion[labels[at], words.index(best.word)] += 1
+            accepted += best.word == words[labels[at]] and best.confidence >= MIN_CONFIDENCE
+    return confusion, accepted
+
+
+def _likeness(distances: Doubles, labels: Indices, usual: float) -> Doubles:
+    """The spread of two words' own takes, over the distance between the words (W, W)."""
+    members = np.eye(labels.max() + 1)[labels]
+    counts, sums = members.sum(axis=0), members.T @ distances @ members
+    spreads = np.diag(sums) / np.maximum(counts * (counts - 1), 1)
+    typical = np.median(spreads[counts > 1]) if counts.max() > 1 else usual
+    spreads = np.where(counts > 1, (spreads + typical) / 2, typical)  # a few takes say little
+    between = np.maximum(sums / np.outer(counts, counts), 1e-3)
+    likeness: Doubles = np.minimum((spreads[:, None] + spreads) / 2 / between, 1)
+    np.fill_diagonal(likeness, 1)
+    return likeness
+
+
+def _confusable(words: tuple[str, ...], likeness: Doubles, swaps: Indices) -> tuple[Confusable, ...]:
+    pairs = np.argwhere(np.triu((likeness >= CONFUSABLE) | (swaps > 0), 1))
+    found = [
+        Confusable((words[a], words[b]), round(float(likeness[a, b]), 3), int(swaps[a, b])) for a, b in pairs
+    ]
+    return tuple(sorted(found, key=lambda pair: (-pair.confusions, -pair.likeness)))
+
+
+def _suspects(vocabulary: Vocabulary, distances: Doubles) -> tuple[Suspect, ...]:
+    """Medians over a word's takes keep one wrong take from casting doubt on the right ones."""
+    labels, words = vocabulary.labels, vocabulary.words
+    fellows: Mask = (labels[:, None] == labels) & ~np.eye(len(labels), dtype=bool)
+    judged = fellows.any(axis=1)
+    if not judged.any():
+        return ()
+    own = np.where(fellows, distances, np.inf).min(axis=1)
+    others = np.stack([np.median(distances[:, labels == word], axis=1) for word in range(len(words))], axis=1)
+    others[np.arange(len(labels)), labels] = np.inf
+    astray = judged & (own > _CLOSER * others.min(axis=1))
+    odd = (own > _ODD * max(np.median(own[judged]), 0.2)) & (fellows & ~astray).any(axis=1)
+    return tuple(
+        Suspect(take.word, take.number, take.file, words[others[at].argmin()] if astray[at] else None)
+        for at, take in enumerate(vocabulary.takes)
+        if astray[at] or odd[at]
+    )
+
+
+def _wilson(right: int, total: int) -> tuple[float, float]:
+    from scipy.stats import binomtest
+
+    interval = binomtest(right, total).proportion_ci(method="wilson")
+    return float(interval.low), float(interval.high)

@@ -1,0 +1,51 @@
+"""Three ways to tell words apart, from the same frames. Each scores every word; higher is likelier."""
+
+from collections.abc import Callable, Sequence
+from itertools import compress
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from voxkernel.arrays import Doubles, Frames, Indices
+from voxkernel.models.dtw import TemplateBank
+from voxkernel.models.gmm import DiagGmm
+from voxkernel.models.hmm import Relevance, decode, train_hmm
+from voxkernel.models.svm import solve
+from voxkernel.models.templates import nearest_by_label
+
+if TYPE_CHECKING:
+    from voxkernel.kernels.dtw import DtwKernel
+
+# From a sound's frames and the kernel's distances to the takes (N,), to a score for each word (W,).
+Classifier: TypeAlias = Callable[[Frames, Doubles], Doubles]
+
+SVM_C = 10.0
+HMM_STATES = 12
+HMM_RELEVANCE = Relevance(means=0.5, variances=20.0)
+
+
+def kernel_svm(kernel: "DtwKernel", labels: Indices, words: int) -> Classifier:
+    """One SVM for each word against all other takes."""
+    gram = kernel.from_distances(kernel.distances_)
+    weights, biases = np.zeros((len(labels), words)), np.zeros(words)
+    for word in range(words):
+        own = labels == word
+        solution = solve(gram, gram[own], gram[np.ix_(own, own)], SVM_C, leave_out=own)
+        weights[:, word], biases[word] = solution.background, solution.bias
+        weights[own, word] = solution.own
+    return lambda frames, distances: kernel.from_distances(distances) @ weights + biases
+
+
+def nearest_template(takes: Sequence[Frames], labels: Indices, words: int) -> Classifier:
+    """Plain DTW, by the Euclidean distance between frames."""
+    bank = TemplateBank(takes)
+    return lambda frames, distances: -nearest_by_label(bank.distances(frames), labels)[:words]
+
+
+def whole_word_hmms(takes: Sequence[Frames], labels: Indices, words: int) -> Classifier:
+    """One Gaussian in each state, adapted from the Gaussian of all frames."""
+    pooled = np.concatenate(takes, dtype=np.float64)
+    prior = DiagGmm(np.ones(1), pooled.mean(axis=0)[None], pooled.var(axis=0)[None] + 1e-9)
+    examples = [list(compress(takes, labels == word)) for word in range(words)]
+    hmms = [train_hmm(prior, own, states=HMM_STATES, relevance=HMM_RELEVANCE)[0] for own in examples]
+    return lambda frames, distances: np.array([decode(hmm, frames)[0] for hmm in hmms])

@@ -1,0 +1,9 @@
+"""The choices that a user has, and their defaults. The command reads them without loading numpy."""
+
+from typing import Literal, TypeAlias
+
+Method: TypeAlias = Literal["kernel", "dtw", "hmm"]
+
+MIN_CONFIDENCE = 0.5
+PAUSE_SECONDS = 0.8
+GUARD_SECONDS = 10.0

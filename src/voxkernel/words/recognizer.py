@@ -1,0 +1,121 @@
+"""Which taught word a sound is, and whether it is any of them."""
+
+from dataclasses import dataclass
+from itertools import islice, product
+from typing import TYPE_CHECKING, get_args
+
+import numpy as np
+
+from voxkernel.arrays import Doubles, Frames, Indices
+from voxkernel.errors import BadRequest
+from voxkernel.frontend.endpoints import NARROW_HZ, band_centres
+from voxkernel.models.templates import FrameSpace, even_pace, fit_space, nearest_by_label
+from voxkernel.words import classifiers
+from voxkernel.words.classifiers import Classifier
+from voxkernel.words.options import Method
+from voxkernel.words.sounds import Hearing, WordSound, hearing_for
+from voxkernel.words.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from voxkernel.kernels.dtw import DtwKernel
+
+PACED_FRAMES = (36, 100)  # that every sound is brought to: within these, half those of the longer takes
+
+# A small vocabulary is filled up with decoys, which show what "some other sound" is like in this voice.
+_LEAST_CLASSES = 12
+_DECOYS = ((3, True), (-3, True), (4, False), (-4, False), (6, True), (-6, True), (7, False), (-7, False))
+
+_RIVALS = 3
+_RIVAL_WEIGHT = 0.65
+_EVEN_MISMATCH = 0.72  # at which confidence is one half
+_STEEPNESS = 20
+
+
+@dataclass(frozen=True)
+class Candidate:
+    word: str
+    confidence: float  # from 0 to 1; it orders guesses well, but is not a calibrated probability
+
+
+@dataclass(frozen=True, eq=False)
+class _Fitted:
+    space: FrameSpace
+    kernel: "DtwKernel"
+    classify: Classifier
+
+
+class Recognizer:
+    """Fits itself to the takes once for each kind of noise and bandwidth that it meets."""
+
+    def __init__(self, vocabulary: Vocabulary, method: Method = "kernel") -> None:
+        if method not in get_args(Method):
+            raise BadRequest(f"There is no method {method!r}. Choose from {', '.join(get_args(Method))}.")
+        self.vocabulary, self._method = vocabulary, method
+        taught = [take.sound for take in vocabulary.takes]
+        decoys = _decoys(vocabulary)
+        self._sounds = taught + decoys
+        self._labels: Indices = np.r_[vocabulary.labels, len(vocabulary.words) + np.arange(len(decoys))]
+        self._snr_db = float(np.median([sound.snr_db for sound in taught]))
+        self._narrowband = bool(np.mean([sound.narrowband for sound in taught]) > 0.1)
+        longer = np.quantile([len(sound.power) for sound in taught], 0.75)
+        self._length = int(np.clip(longer / 2, *PACED_FRAMES))
+        self._fitted: dict[tuple[Hearing, int], _Fitted] = {}
+
+    def rank(self, sound: WordSound, top: int = 1) -> list[Candidate]:
+        """The likeliest words, best first."""
+        hearing, bands = self._setting(sound.snr_db, sound.narrowband)
+        fitted = self._fit(hearing, bands)
+        frames = self._paced(fitted.space, hearing.frames(sound, bands))
+        distances = fitted.kernel.distances([frames])[0]
+        best = np.argsort(-fitted.classify(frames, distances), kind="stable")[:top]
+        nearest = nearest_by_label(distances, self._labels)
+        confidences = np.minimum.accumulate([_confidence(nearest, word) for word in best])
+        words = self.vocabulary.words
+        return [Candidate(words[at], round(float(c), 4)) for at, c in zip(best, confidences, strict=True)]
+
+    def take_distances(self) -> Doubles:
+        """The DTW distances among the takes (N, N), and then any decoys."""
+        return np.asarray(self._fit(*self._setting(np.inf, False)).kernel.distances_)
+
+    def _setting(self, snr_db: float, narrowband: bool) -> tuple[Hearing, int]:
+        """The hearing and the number of bands that suit both a sound and the takes."""
+        hz = band_centres(self.vocabulary.bands)
+        bands = int((hz < NARROW_HZ - 200).sum()) if narrowband or self._narrowband else len(hz)
+        return hearing_for(min(snr_db, self._snr_db)), bands
+
+    def _fit(self, hearing: Hearing, bands: int) -> _Fitted:
+        from voxkernel.kernels.dtw import DtwKernel
+
+        if (hearing, bands) not in self._fitted:  # two threads may both do this, with the same result
+            heard = [hearing.frames(sound, bands) for sound in self._sounds]
+            space = fit_space(heard, self._labels)
+            takes = [self._paced(space, frames) for frames in heard]
+            kernel = DtwKernel().fit(takes)
+            self._fitted[hearing, bands] = _Fitted(space, kernel, self._classifier(kernel, takes))
+        return self._fitted[hearing, bands]
+
+    def _classifier(self, kernel: "DtwKernel", takes: list[Frames]) -> Classifier:
+        words = len(self.vocabulary.words)
+        match self._method:
+            case "kernel":
+                return classifiers.kernel_svm(kernel, self._labels, words)
+            case "dtw":
+                return classifiers.nearest_template(takes, self._labels, words)
+            case "hmm":
+                return classifiers.whole_word_hmms(takes, self._labels, words)
+
+    def _paced(self, space: FrameSpace, frames: Frames) -> Frames:
+        return even_pace(space(frames), self._length)
+
+
+def _confidence(nearest: Doubles, word: int) -> float:
+    """High when the word's nearest take is close, and much closer than those of the next few words."""
+    rivals = np.sort(np.delete(nearest, word))[:_RIVALS].mean()
+    mismatch = nearest[word] / max(rivals, 1e-3) ** _RIVAL_WEIGHT
+    return float(1 / (1 + (mismatch / _EVEN_MISMATCH) ** _STEEPNESS))
+
+
+def _decoys(vocabulary: Vocabulary) -> list[WordSound]:
+    firsts = [vocabulary.takes_of(word)[0].sound for word in vocabulary.words[:_LEAST_CLASSES]]
+    wanted = islice(product(_DECOYS, firsts), _LEAST_CLASSES - len(firsts))
+    return [sound.altered(shift, backwards=backwards) for (shift, backwards), sound in wanted]

@@ -1,0 +1,105 @@
+"""Cut a stream of any length at its pauses, in constant memory."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxkernel.arrays import Floats, Frames, Indices, Samples
+from voxkernel.frontend import spectrum
+from voxkernel.frontend.endpoints import band_powers, locate
+from voxkernel.frontend.pipeline import FrontEnd
+from voxkernel.words.sounds import WordSound
+
+_TICK_FRAMES = 10  # sound and pause are told apart a tenth of a second at a time
+_TICKS_A_SECOND = 10
+_MARGIN_TICKS = 4  # of background on each side, from which its noise is measured
+_FLOOR_TICKS = 150  # the background is the level of the quieter of so many
+_FLOOR_QUANTILE = 0.15
+_ZONES = 4  # of neighbouring bands: a hiss shows in one even if a hum fills another
+_ABOVE_FLOOR = 6.0
+_BELOW_PEAK = 10**-3.3
+_LEAST_POWER = 1e-7  # about the noise of 16-bit audio
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    start: float  # seconds into the stream
+    end: float
+    sound: WordSound
+
+
+def segments(
+    blocks: Iterable[Samples], bands: FrontEnd, *, pause: float, longest: float
+) -> Iterator[Segment]:
+    """Each sound between pauses, as soon as its pause is over. Talk (above `longest` seconds) is skipped."""
+    window = _Window(bands, round(pause * _TICKS_A_SECOND), round(longest * _TICKS_A_SECOND))
+    for tick in _ticks(blocks, bands):
+        yield from window.push(tick)
+    yield from window.finish()
+
+
+class _Window:
+    """The ticks since the last segment. All are judged afresh each time, as the background becomes known."""
+
+    def __init__(self, bands: FrontEnd, pause: int, longest: int) -> None:
+        self._bands, self._pause, self._longest = bands, max(pause, 1), longest
+        self._held: deque[Frames] = deque(maxlen=longest + self._pause + 2 * _MARGIN_TICKS)
+        self._levels = np.zeros((max(_FLOOR_TICKS, self._held.maxlen or 0), _ZONES))  # the newest is last
+        self._count = 0
+        self._talking = False
+
+    def push(self, tick: Frames) -> Iterator[Segment]:
+        self._held.append(tick)
+        self._count += 1
+        self._levels[:-1] = self._levels[1:]
+        self._levels[-1] = tick.mean(axis=0).reshape(_ZONES, -1).mean(axis=1)
+        loud = self._loud()
+        if not len(loud):
+            self._talking = False
+        elif len(self._held) - 1 - loud[-1] >= self._pause:
+            yield from self._cut(loud)
+        elif loud[-1] - loud[0] >= self._longest:
+            self._talking = True
+
+    def finish(self) -> Iterator[Segment]:
+        if self._held and len(loud := self._loud()):
+            yield from self._cut(loud)
+
+    def _loud(self) -> Indices:
+        """The held ticks that have sound."""
+        past = self._levels[-min(self._count, _FLOOR_TICKS) :]
+        rank = int(_FLOOR_QUANTILE * len(past))
+        floor = np.partition(past, rank, axis=0)[rank] + _LEAST_POWER
+        above: Floats = np.maximum(self._levels[-len(self._held) :] - _ABOVE_FLOOR * floor, 0).sum(axis=1)
+        return np.flatnonzero(above > _BELOW_PEAK * above.max())
+
+    def _cut(self, loud: Indices) -> Iterator[Segment]:
+        """Usually one segment; more if earlier pauses have only now come to light."""
+        held = list(self._held)
+        for run in np.split(loud, np.flatnonzero(np.diff(loud) > self._pause) + 1):
+            if not self._talking and run[-1] - run[0] < self._longest:
+                first = max(run[0] - _MARGIN_TICKS, 0)
+                power = np.concatenate(held[first : run[-1] + 1 + min(_MARGIN_TICKS, self._pause)])
+                yield self._segment(power, (self._count - len(held) + first) * _TICK_FRAMES)
+            self._talking = False
+        for _ in range(loud[-1] + 1):
+            self._held.popleft()
+
+    def _segment(self, power: Frames, first_frame: int) -> Segment:
+        found = locate(power, self._bands)
+        times_ms = (first_frame + np.flatnonzero(found.mask)) * spectrum.SHIFT_MS
+        start, end = int(times_ms[0]), int(times_ms[-1]) + spectrum.FRAME_MS
+        return Segment(start / 1000, end / 1000, WordSound.of(found))
+
+
+def _ticks(blocks: Iterable[Samples], bands: FrontEnd) -> Iterator[Frames]:
+    """Band powers (_TICK_FRAMES, B), however the samples are divided into blocks."""
+    waiting = np.zeros(0, np.float32)
+    for block in blocks:
+        waiting = np.concatenate([waiting, block])
+        if ticks := spectrum.count_frames(len(waiting), bands.rate) // _TICK_FRAMES:
+            power = band_powers(waiting, bands)[: ticks * _TICK_FRAMES]
+            waiting = waiting[ticks * bands.rate // _TICKS_A_SECOND :]
+            yield from np.split(power, ticks)

@@ -1,0 +1,74 @@
+"""One take of a word, and the frames that it has in quiet and in noise."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from voxkernel.archive import stored
+from voxkernel.arrays import Floats, Frames
+from voxkernel.frontend.deltas import append_deltas
+from voxkernel.frontend.endpoints import FoundSound, loud_level, sounding
+from voxkernel.frontend.runs import smooth
+
+CEPSTRA = 16
+OVERSUBTRACTION = 1.5
+MEAN_SHARE = 0.35  # of a take's own mean that is removed: the rest tells one held vowel from another
+
+
+@stored("word-sound")
+@dataclass(frozen=True, eq=False)
+class WordSound:
+    """All that is kept of a recording. Everything else is worked out from it when it is needed."""
+
+    power: Frames  # (T, B), in each band, for the frames with sound
+    noise: Floats  # (B,)
+    narrowband: bool
+
+    @classmethod
+    def of(cls, found: FoundSound) -> "WordSound":
+        return cls(found.power[found.mask], found.noise, found.narrowband)
+
+    def altered(self, shift: int, *, backwards: bool) -> "WordSound":
+        """Another sound in the same voice: the spectrum moved by `shift` bands, and perhaps time reversed."""
+        bands = (np.arange(len(self.noise)) + shift).clip(0, len(self.noise) - 1)
+        return WordSound(self.power[:: -1 if backwards else 1, bands], self.noise[bands], self.narrowband)
+
+    @property
+    def seconds(self) -> float:
+        return len(self.power) / 100
+
+    @property
+    def snr_db(self) -> float:
+        return float(-10 * np.log10(self.noise.mean() / loud_level(self.power, self.noise) + 1e-10))
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """How deep to listen. Sounds are compared under one hearing, which hides what noise hid in either."""
+
+    least_snr_db: float  # that it is meant for
+    floor_db: float  # below the loud frames: fainter detail is filled in
+    range_db: float  # fainter frames are dropped
+    exponent: float  # that compresses power; a higher one attends more to the peaks
+
+    def frames(self, sound: WordSound, bands: int) -> Frames:
+        """Cepstra of the lowest `bands` bands and their deltas (T, 2 * CEPSTRA), whatever the loudness."""
+        power, noise = sound.power[:, :bands], sound.noise[:bands]
+        kept = power[sounding(power, noise, self.range_db)]
+        clean = np.maximum(kept - OVERSUBTRACTION * noise, 0) / loud_level(power, noise)
+        cepstra = (clean + 10 ** (-self.floor_db / 10)) ** self.exponent @ _cosines(bands)
+        return append_deltas(smooth(cepstra - MEAN_SHARE * cepstra.mean(axis=0)).astype(np.float32), 1)
+
+
+HEARINGS = (Hearing(30, 45, 36, 0.06), Hearing(20, 32, 33, 0.16), Hearing(-np.inf, 22, 30, 0.25))
+
+
+def hearing_for(snr_db: float) -> Hearing:
+    return next(hearing for hearing in HEARINGS if snr_db >= hearing.least_snr_db)
+
+
+@cache
+def _cosines(bands: int) -> Floats:
+    basis = np.cos(np.pi * np.outer(np.arange(bands) + 0.5, np.arange(CEPSTRA)) / bands)
+    return np.asarray(basis / np.linalg.norm(basis, axis=0), np.float32)

@@ -1,0 +1,210 @@
+"""Measure the word recogniser: the figures in docs/words.md.
+
+    python tools/measure_words.py SPEECH [--parts accuracy rejection listening checking] [--half first|second]
+
+SPEECH holds words-arabic/, words-digits/ and eval-mic/, each with a manifest.csv. Settings were chosen on
+the first half of the Arabic speakers (every other one) and on the digits.
+"""
+
+import argparse
+import csv
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import simulate
+
+from voxkernel.audio.decode import read_audio
+from voxkernel.audio.recording import Recording
+from voxkernel.audio.resample import resample
+from voxkernel.frontend.endpoints import find_sound
+from voxkernel.words.checking import check
+from voxkernel.words.options import MIN_CONFIDENCE
+from voxkernel.words.recognizer import Recognizer
+from voxkernel.words.sounds import WordSound
+from voxkernel.words.spotting import Listening, commands
+from voxkernel.words.vocabulary import Vocabulary
+
+RATE = 16000
+TAUGHT = 3  # the first takes; the rest, up to TAKES, are tested
+TAKES = 15
+HOUR = 3600 * RATE
+
+
+class Speaker:
+    def __init__(self, seed, paths):
+        self.seed = seed
+        self.samples = {word: [load(path) for path in own[:TAKES]] for word, own in paths.items()}
+        self.sounds = {word: [sound_of(take) for take in own] for word, own in self.samples.items()}
+        self.words = list(paths)
+
+    def rng(self):
+        return np.random.default_rng(self.seed)
+
+    def vocabulary(self, words=None, takes=TAUGHT):
+        return vocabulary_of([(w, sound) for w in words or self.words for sound in self.sounds[w][:takes]])
+
+    def tests(self, change=None):
+        """(word, sound) for each tested take, after `change(samples, rng)`."""
+        if change is None:
+            return [(word, sound) for word, own in self.sounds.items() for sound in own[TAUGHT:]]
+        rng = self.rng()
+        return [(w, sound_of(change(take, rng))) for w, own in self.samples.items() for take in own[TAUGHT:]]
+
+
+def load(path):
+    recording = read_audio(path)
+    return resample(recording.samples, recording.rate, RATE)
+
+
+def sound_of(samples):
+    return WordSound.of(find_sound(Recording(samples, RATE)))
+
+
+def vocabulary_of(examples):
+    vocabulary = Vocabulary()
+    for number, (word, sound) in enumerate(examples):
+        vocabulary = vocabulary.with_take(word, str(number), str(number), sound)
+    return vocabulary
+
+
+def manifest(folder):
+    with (folder / "manifest.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def speakers(folder, chosen=slice(None)):
+    paths = defaultdict(lambda: defaultdict(list))
+    for row in sorted(manifest(folder), key=lambda row: int(row["take"])):
+        paths[row["speaker"]][row["word"]].append(folder / row["path"])
+    return [Speaker(seed, paths[name]) for seed, name in list(enumerate(sorted(paths)))[chosen]]
+
+
+@cache
+def talk(folder):
+    """An hour of read speech, as separate files."""
+    rows, clips = manifest(folder), []
+    for index in np.random.default_rng(0).permutation(len(rows)):
+        if sum(map(len, clips)) < HOUR:
+            clips.append(load(folder / rows[index]["path"]))
+    return clips
+
+
+def report(name, flags):
+    print(f"{name:64} {100 * np.mean(flags):6.2f}%  ({sum(flags)} of {len(flags)})", flush=True)
+
+
+def mistakes(recognizer, tests):
+    return [recognizer.rank(sound)[0].word != word for word, sound in tests]
+
+
+def accuracy(arabic, digits, talk_folder):
+    for name, people in ("Arabic", arabic), ("digits", digits):
+        for takes, method in (3, "kernel"), (3, "dtw"), (3, "hmm"), (1, "kernel"):
+            wrong = [mistakes(Recognizer(one.vocabulary(takes=takes), method), one.tests()) for one in people]
+            report(f"{name}, {takes} take(s), {method}: errors", np.concatenate(wrong))
+    changes = {
+        "irregular tempo": lambda samples, rng: simulate.irregular(samples, RATE, rng),
+        "three times slower": lambda samples, rng: simulate.stretch(samples, RATE, 3),
+    }
+    for kind in simulate.NOISES:
+        changes[f"{kind} noise at 10 dB"] = noisy(kind, talk_folder)
+    recognizers = [Recognizer(one.vocabulary()) for one in arabic]
+    for name, change in changes.items():
+        wrong = [mistakes(own, one.tests(change)) for own, one in zip(recognizers, arabic, strict=True)]
+        report(f"Arabic, 3 takes, {name}: errors", np.concatenate(wrong))
+
+
+def noisy(kind, talk_folder):
+    return lambda samples, rng: simulate.add_noise(samples, RATE, kind, 10, talk(talk_folder), rng)
+
+
+def rejection(arabic, digits, talk_folder):
+    cases = [("Arabic", arabic, words, takes, None) for words, takes in ((30, 3), (30, 1), (5, 3), (1, 3))]
+    cases += [("Arabic in pink noise", arabic, 30, 3, noisy("pink", talk_folder)), ("digits", digits, 7, 3, None)]
+    for name, people, words, takes, change in cases:
+        missed, fired = [], []
+        for one in people:
+            known = one.rng().permutation(one.words)[:words].tolist()
+            recognizer = Recognizer(one.vocabulary(known, takes))
+            for word, sound in one.tests(change):
+                (best,) = recognizer.rank(sound)
+                confident = best.confidence >= MIN_CONFIDENCE
+                if word in known:
+                    missed.append(not confident or best.word != word)
+                else:
+                    fired.append(confident)
+        report(f"{name}, {words} word(s), {takes} take(s): taught missed", missed)
+        report(f"{name}, {words} word(s), {takes} take(s): untaught accepted", fired)
+
+
+def slow_stream(one):
+    """Each word once, 1.5 to 3 times slower with a pause inside, 1.5 to 3 s apart; and where each lies."""
+    rng, blocks, spans = one.rng(), [], []
+    for word in rng.permutation(one.words).tolist():
+        take = one.samples[word][rng.integers(TAUGHT, len(one.samples[word]))]
+        halves = np.array_split(simulate.stretch(take, RATE, rng.uniform(1.5, 3)), 2)
+        inside, after = (simulate.room_tone(take, RATE, rng.uniform(*s), rng) for s in ((0, 0.4), (1.5, 3)))
+        start = sum(map(len, blocks)) / RATE
+        blocks += [halves[0], inside, halves[1], after]
+        spans.append((word, start, sum(map(len, blocks)) / RATE))
+    return blocks, spans
+
+
+def listening(arabic, digits, talk_folder):
+    rng = np.random.default_rng(0)
+    hour = [np.r_[c, simulate.room_tone(c, RATE, rng.uniform(0, 2), rng)] for c in talk(talk_folder)]
+    for name, people in ("Arabic", arabic), ("digits", digits):
+        found, fired, guarded = [], [], []
+        for one in people:
+            recognizer, (blocks, spans) = Recognizer(one.vocabulary()), slow_stream(one)
+            heard = list(commands(recognizer, blocks, Listening()))
+            found += [[c.word for c in heard if start <= c.end < end] == [word] for word, start, end in spans]
+            false = list(commands(recognizer, hour, Listening()))
+            guard = Listening(guard=false[0].word) if false else None  # the worst choice; else none can fire
+            fired.append(len(false))
+            guarded.append(len(list(commands(recognizer, hour, guard))) if guard else 0)
+        report(f"{name}, slow stream: found", found)
+        print(f"{name}, an hour of talk: firings for each speaker {fired}, and with a guard {guarded}")
+
+
+def checking(arabic, digits, talk_folder):
+    expected, flagged, caught, warned = [], [], [], []
+    for one in arabic:
+        vocabulary = one.vocabulary()
+        result, recognizer = check(vocabulary), Recognizer(vocabulary)
+        expected.append(1 - result.accuracy)
+        flagged += [at < len(result.suspects) for at in range(len(vocabulary.takes))]
+        pairs = [set(pair.words) for pair in result.confusable]
+        guesses = [(word, recognizer.rank(sound)[0].word) for word, sound in one.tests()]
+        warned += [{word, guess} in pairs for word, guess in guesses if word != guess]
+        print(f"  {len(pairs)} confusable pairs, {len(result.suspects)} suspects")
+        examples = [(take.word, take.sound) for take in vocabulary.takes]
+        words = one.rng().permutation(len(one.words))
+        for word, other in zip(words[:3], words[3:], strict=False):
+            examples[TAUGHT * word] = one.words[word], one.sounds[one.words[other]][TAUGHT]
+        suspects = {int(suspect.file) for suspect in check(vocabulary_of(examples)).suspects}
+        caught += [TAUGHT * word in suspects for word in words[:3]]
+    print(f"Arabic, check: expects {100 * np.mean(expected):.2f}% errors")
+    report("Arabic, check: later errors that were between words called confusable", warned)
+    report("Arabic, check: takes as recorded that are called suspect", flagged)
+    report("Arabic, check: planted takes of another word that are", caught)
+
+
+def main():
+    parts = {part.__name__: part for part in (accuracy, rejection, listening, checking)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("speech", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--half", choices=["first", "second"])
+    arguments = parser.parse_args()
+    chosen = {"first": slice(0, None, 2), "second": slice(1, None, 2), None: slice(None)}[arguments.half]
+    arabic = speakers(arguments.speech / "words-arabic", chosen)
+    digits = speakers(arguments.speech / "words-digits")
+    for name in arguments.parts:
+        parts[name](arabic, digits, arguments.speech / "eval-mic")
+
+
+if __name__ == "__main__":
+    main()
