@@ -48,8 +48,9 @@ def read_experiment(
     `tests`, which is by default the Kaldi data directory that holds the trials. Relative paths start at
     `root`, or else beside their list.
     """
-    if tests is None and is_data_directory(Path(trials).parent):
-        tests = Path(trials).parent
+    beside = Path(trials).parent
+    if tests is None and is_data_directory(beside) and (beside / "utt2spk").is_file():
+        tests = beside
     with Faults() as faults:
         utterances = {} if tests is None else _by_id(Path(tests), faults, root)
         enrolled = {}

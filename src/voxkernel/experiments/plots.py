@@ -27,16 +27,18 @@ def det_plot(results: Sequence[Evaluation]) -> Figure:
     """Misses against false accepts on normal-deviate axes. A dot marks each system's minimum cost."""
     axes = _det_axes(results)
     styles = cycle([(colour, dashes) for dashes in DASHES for colour in COLOURS])
-    corners, entries = np.transpose([axes.get_xlim(), axes.get_ylim()]), []
+    low, high = np.transpose([axes.get_xlim(), axes.get_ylim()])
+    entries = []
     for result, (colour, dashes) in zip(results, styles, strict=False):
         miss, false_accept = result.detection.errors(_det_thresholds(result.detection))
         [curve] = axes.plot(_deviate(false_accept), _deviate(miss), color=colour, ls=dashes, lw=1.6)
         miss, false_accept = result.detection.roc().errors()
         best = np.argmin(miss + result.cost.ratios[0] * false_accept)
-        dot = np.clip(
-            _deviate(np.array([false_accept[best], miss[best]])), *corners
-        )  # at the edge, if beyond
-        axes.plot(*dot, "o", color=colour, mec="white", ms=7, clip_on=False, zorder=3)
+        dot = np.maximum(
+            _deviate(np.array([false_accept[best], miss[best]])), low
+        )  # a rate of 0 is at the edge
+        if (dot <= high).all():
+            axes.plot(*dot, "o", color=colour, mec="white", ms=7, clip_on=False, zorder=3)
         entries.append((result.eer or 0, curve, f"{_short(result.system)}  {result.text('eer')}"))
     _, curves, names = zip(*sorted(entries, key=lambda entry: -entry[0]), strict=True)  # as the curves lie
     _legend(axes, curves, names, title="System and EER", loc="upper left", bbox_to_anchor=(1.01, 1))

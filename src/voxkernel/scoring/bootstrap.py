@@ -1,7 +1,7 @@
 """Confidence intervals that resample speakers, because trials that share a speaker are not independent.
 
 Both sides of a trial are resampled: a trial between two speakers counts as often as the product of the
-times that each was drawn (the pigeonhole bootstrap; Owen, 2007). It errs on the wide side.
+times that each was drawn (the pigeonhole bootstrap; Owen, 2007).
 """
 
 from dataclasses import dataclass
