@@ -36,6 +36,7 @@ class Variation:
     setup: int = 0  # seeds the simulated place and device
     speed: float = 1.0
     seconds: float | None = None  # cut to this length
+    shared: bool = False  # other speakers have this setup too
 
     def apply(self, recording: Recording, seed: int) -> Recording:
         rng = np.random.default_rng(seed)

@@ -24,7 +24,9 @@ log = logging.getLogger(__name__)
 _SESSIONS = 4  # taken from each speaker
 _ENROLMENT_SIZES = (1, 3, 5)
 _SHORTEST_CUT, _CUT_RANGE = 1.3, 5.0  # seconds, and how many times longer the longest cut is
-_ROOMMATES = 10  # speakers who share one noisy room
+# Strangers in one noisy room, or on one telephone, sound most alike. So groups of speakers share those.
+_SHARED = {"clean": [False], "room": [False], "noisy": [True], "phone": [False, True]}
+_ROOMMATES = 10
 _FEWEST_RETURNING = 4  # speakers with several sessions, for targets to be taken across sessions alone
 _CLEAN_SHARE = 3.0  # real recordings outweigh each simulated channel
 
@@ -48,11 +50,10 @@ def plan_variations(
         for utterance in _across_sessions(own, recipe.recordings_per_speaker):
             sitting = utterance.speaker, utterance.session or utterance.id
             variations = []
-            for channel in recipe.channels:
-                # Strangers in one noisy room sound most alike, so that is the noise that is calibrated on.
-                setup = _setup(channel, seed, place // _ROOMMATES if channel == "noisy" else sitting)
+            for channel, shared in ((one, shared) for one in recipe.channels for shared in _SHARED[one]):
+                setup = _setup(channel, seed, place // _ROOMMATES if shared else sitting)
                 cuts = (_SHORTEST_CUT * _CUT_RANGE ** rng.random(2 if channel == "clean" else 1)).tolist()
-                variations += [Variation(channel, setup, seconds=cut) for cut in (None, *cuts)]
+                variations += [Variation(channel, setup, seconds=cut, shared=shared) for cut in (None, *cuts)]
             yield utterance, variations
 
 
@@ -66,7 +67,7 @@ def make_trials(examples: Sequence[CachedExample], recipe: CalibrationRecipe, se
     sex = _codes([example.sex for example in examples])
     if len(set(zip(speaker, sex, strict=True))) == sex.max() + 1:  # nobody shares a sex
         sex[:] = 0
-    room = np.array([x.variation.setup if x.variation.channel == "noisy" else -1 for x in examples])
+    room = np.array([x.variation.setup if x.variation.shared else -1 for x in examples])
     weight = np.array([_CLEAN_SHARE if example.variation.channel == "clean" else 1.0 for example in examples])
     returning = np.count_nonzero(np.bincount(speaker[np.unique(session, return_index=True)[1]]) > 1)
     if returning < _FEWEST_RETURNING:
@@ -108,8 +109,8 @@ def _enrolments(examples: Sequence[CachedExample], rng: np.random.Generator) -> 
     """From each session and channel: one short file, and one, three and five whole ones."""
 
     def sitting(index: int) -> tuple[object, bool]:
-        one = examples[index]
-        return (one.speaker, one.utterance.session, one.variation.channel), one.variation.seconds is None
+        one, how = examples[index], examples[index].variation
+        return (one.speaker, one.utterance.session, how.channel, how.shared), how.seconds is None
 
     for (_, whole), members in grouped(range(len(examples)), sitting).items():
         sizes = {min(size, len(members)) for size in _ENROLMENT_SIZES} if whole else {1}
