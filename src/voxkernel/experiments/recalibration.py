@@ -14,6 +14,7 @@ from voxkernel.errors import BadList, CorpusTooSmall
 from voxkernel.experiments.trials import Run, run_trials
 from voxkernel.recipes.calibrate import count_speaker_pairs
 from voxkernel.recipes.model import Model, ModelSource, load_model
+from voxkernel.scoring.bootstrap import link_speakers
 from voxkernel.scoring.calibration import TRIALS_PER_SPEAKER_PAIR, smallest_far
 from voxkernel.scoring.metrics import cllr
 from voxkernel.service.catalog import Catalog
@@ -131,13 +132,8 @@ def _refit(old: System, run: Run, labels: Mask, speakers: Pairs, far: float) -> 
 
 def _speakers(experiment: Experiment) -> Pairs:
     """Numbers for who speaks on each side of a trial: what target trials join is one person."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     sides = experiment.pairs + np.array([0, len(experiment.enrolments)], np.intp)
-    same, count = sides[experiment.trials.labels], len(experiment.enrolments) + len(experiment.tests)
-    links = coo_array((np.ones(len(same)), tuple(same.T)), shape=(count, count))
-    return np.asarray(connected_components(links, directed=False)[1][sides], np.intp)
+    return link_speakers(sides, sides[experiment.trials.labels])
 
 
 def _rates(system: System, far: float, raw: Scores, measures: Doubles, labels: Mask) -> Rates:
