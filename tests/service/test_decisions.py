@@ -9,6 +9,8 @@ import voxkernel
 from voxkernel import Service, errors
 from voxkernel.scoring.metrics import COSTS
 from voxkernel.service import gallery
+from voxkernel.service.recalibration import adopt
+from voxkernel.store import models
 from voxkernel.verifiers.system import System
 
 
@@ -116,14 +118,15 @@ def test_each_voiceprint_is_scored_by_the_model_that_made_it(service, path, clip
     assert (found.name, found.searched) == ("cori", 3)
     assert found.candidates[0].score == newer.compare(clip("cori", 1), clip("cori", 2)).score
     service.speakers.delete("cori")
-    assert [model.name for model in service.stored_models()] == [before.model]
+    with service.store.reading() as connection:
+        assert list(models.entries(connection)) == [service.model.digest]
 
 
 def test_a_calibration_reaches_running_services_and_survives_enrolment(service, path, clip, shifted):
     before = service.verify("john", clip("john", 4)).score
     named = Service(path, shifted()).verify("john", clip("john", 4)).score
     assert named > before == service.verify("john", clip("john", 4)).score
-    Service(path).store_calibration(shifted())
+    adopt(Service(path).store, shifted())
     assert service.verify("john", clip("john", 4)).score == named
     assert service.identify(clip("john", 4)).candidates[0].score == named
     service.speakers.delete("john", "ljspeech")

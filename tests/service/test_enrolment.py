@@ -8,6 +8,7 @@ from voxkernel import Service, errors
 from voxkernel.audio.decode import read_audio
 from voxkernel.audio.resample import resample
 from voxkernel.frontend.codecs import mu_law
+from voxkernel.service import screening
 
 
 def test_a_taken_name_needs_append_or_replace(service, clip):
@@ -110,3 +111,12 @@ def test_two_talkers_in_one_file_are_refused_and_one_is_not(service, clip):
     with pytest.raises(errors.MixedSpeakers, match="two people"):
         service.enroll("call", talk("cori", "john", "cori", "john"))
     assert service.enroll("call", talk("cori", "cori", "cori", "cori")).files == 1
+
+
+def test_a_doubtful_case_is_enrolled_with_a_warning(service, clip, monkeypatch):
+    assert service.enroll("cori", [clip("cori", 1), clip("cori", 2)]).warnings == ()
+    monkeypatch.setattr(screening, "DIFFERENT_PEOPLE", -np.inf)
+    for options in ({"append": True}, {"replace": True}):
+        files = [clip("john", 1)] if "append" in options else [clip("cori", 1), clip("john", 1)]
+        [warning] = service.enroll("cori", files, **options).warnings
+        assert "john-1.opus: sounds like a different person" in warning

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from voxkernel import Locked, Service
 from voxkernel.service.demo import EXAMPLES
+from voxkernel.store import models
 from voxkernel.store.vocabularies import Vocabularies
 
 
@@ -32,4 +33,5 @@ def test_everything_moves_out_and_in_again(location, tmp_path):
             assert Vocabularies(each.store).get("ana") == b"words"
             assert each.speakers.rollback("李雷").files == 1
             each.speakers.delete("李雷")
-            assert each.stored_models() == []
+            with each.store.reading() as connection:
+                assert models.entries(connection) == {}

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from voxkernel.cli.common import ChannelOption, JsonOption, ModelOption, StoreOption, show
+from voxkernel.cli.common import ChannelOption, JsonOption, ModelOption, StoreOption, note, show
 from voxkernel.cli.speakers import amount_of_speech
 
 
@@ -30,4 +30,6 @@ def enroll(
     text = f"{'Updated' if append else 'Enrolled'} {speaker.name}: {amount_of_speech(speaker)}."
     if speaker.more_speech_seconds >= 1:
         text += f"\nAdd {speaker.more_speech_seconds:.0f} s more with --append, for fewer false rejects."
+    for warning in speaker.warnings:
+        note(f"Warning: {warning}")
     show(speaker, text, as_json=as_json)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from voxkernel.recipes.model import ModelSource
 from voxkernel.service.decisions import Decision, Identification
+from voxkernel.service.enrolment import Enrolled
 from voxkernel.service.service import Service
-from voxkernel.service.speakers import Speaker
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -24,7 +24,7 @@ _SEARCHES = ("john-5.opus", "cori-5.opus")
 @dataclass(frozen=True)
 class Demo:
     examples: Path
-    enrolled: list[Speaker]
+    enrolled: list[Enrolled]
     verified: list[tuple[str, Decision]]  # the file's name, and the answer
     identified: list[tuple[str, Identification]]
 

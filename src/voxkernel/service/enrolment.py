@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from numbers import Real
 from typing import Any
 
@@ -26,9 +27,14 @@ MAX_FILES = 500  # in one call
 FINGERPRINTS_KEPT = 20
 
 
+@dataclass(frozen=True, kw_only=True)
+class Enrolled(Speaker):
+    warnings: tuple[str, ...]  # signs of a second voice that were too weak to refuse for
+
+
 def enroll(
     store: Store, catalog: Catalog, name: str, recordings: Sequence[Audio], *, replace: bool, force: bool
-) -> Speaker:
+) -> Enrolled:
     model = catalog.default
     try:
         with store.reading() as connection:
@@ -38,7 +44,7 @@ def enroll(
     except NoStore:
         pass
     system = model.system(SPEAKER)
-    files = _listen(system, recordings, force)
+    files, warnings = _listen(system, recordings, force)
     voice = _extended(system, None, files)
     with (store.erasing if replace else store.writing)(create=True) as connection:
         _check_free(connection, name, replace)
@@ -47,14 +53,16 @@ def enroll(
         _save(connection, profile_id, voice, 1, Cause.ENROLL, None)
         if replace:
             models.drop_unused(connection)
-        return describe(connection, name)
+        return Enrolled(**asdict(describe(connection, name)), warnings=tuple(warnings))
 
 
-def append(store: Store, catalog: Catalog, name: str, recordings: Sequence[Audio], *, force: bool) -> Speaker:
+def append(
+    store: Store, catalog: Catalog, name: str, recordings: Sequence[Audio], *, force: bool
+) -> Enrolled:
     with store.reading() as connection:
         before = profile_named(connection, name)
         system = catalog.scoring(connection, before.model).system(before.system)
-    files = _listen(system, recordings, force)
+    files, warnings = _listen(system, recordings, force)
     with store.writing() as connection:  # from here on nobody else can update it
         profile = profile_named(connection, name)
         if (profile.model, profile.system) != (before.model, before.system):
@@ -63,10 +71,10 @@ def append(store: Store, catalog: Catalog, name: str, recordings: Sequence[Audio
         score = screening.score_against(system, prior.voiceprint, [file.observation for file in files])
         if not force:
             screening.check_repeats(files, prior.fingerprints)
-            screening.check_owner(score, files)
+            warnings += screening.check_owner(score, files)
         number = profiles.history(connection, profile.id)[profile.version_id].number + 1
         _save(connection, profile.id, _extended(system, prior, files), number, Cause.APPEND, score)
-        return describe(connection, name)
+        return Enrolled(**asdict(describe(connection, name)), warnings=tuple(warnings))
 
 
 def as_recordings(audio: Audio | Iterable[Audio]) -> list[Audio]:
@@ -89,17 +97,19 @@ def _check_free(connection: sa.Connection, name: str, replace: bool) -> None:
         )
 
 
-def _listen(system: System, recordings: Sequence[Audio], force: bool) -> list[EnrolmentFile]:
-    files = []
+def _listen(
+    system: System, recordings: Sequence[Audio], force: bool
+) -> tuple[list[EnrolmentFile], list[str]]:
+    files, warnings = [], []
     for audio in recordings:
         file, stretches = listen(system, audio)
         if not force:
-            screening.check_one_talker(system, file, stretches)
+            warnings += screening.check_one_talker(system, file, stretches)
         files.append(file)
     if not force:
         screening.check_repeats(files)
-        screening.check_one_person(system, files)
-    return files
+        warnings += screening.check_one_person(system, files)
+    return files, warnings
 
 
 def _extended(system: System, prior: Voice | None, files: Sequence[EnrolmentFile]) -> Voice:

@@ -17,7 +17,8 @@ from voxkernel.verifiers.system import System
 T = TypeVar("T")
 
 STRETCH_FRAMES = 200  # of speech: short enough to fall inside one talker's turn
-MAX_STRETCHES = 32
+SHORTEST_STRETCH_FRAMES = 150
+MIN_STRETCHES, MAX_STRETCHES = 4, 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +56,10 @@ def observe_with_each(systems: Sequence[System], audio: Audio) -> list[Observati
 
 def _stretches(speech: Speech) -> Iterator[Speech]:
     frames, recording = np.flatnonzero(speech.mask), speech.recording
-    if len(frames) < STRETCH_FRAMES:
+    if len(frames) < MIN_STRETCHES * SHORTEST_STRETCH_FRAMES:
         return
     hop = recording.rate // 100
-    for own in _spread(np.array_split(frames, len(frames) // STRETCH_FRAMES)):
+    for own in _spread(np.array_split(frames, max(len(frames) // STRETCH_FRAMES, MIN_STRETCHES))):
         samples = slice(own[0] * hop, own[-1] * hop + recording.rate // 40)
         other_side = None if recording.other_side is None else recording.other_side[samples]
         yield Speech(

@@ -1,34 +1,26 @@
 """Refuse an enrolment that repeats a recording or holds a second voice.
 
 A stranger's voice in a profile lets that stranger in. But an honest owner must very rarely be
-refused, so only plain cases are: `tools/measure_enrolment_checks.py` measures both.
+refused, so only plain cases are. For a doubtful one, a check returns a warning.
+`tools/measure_enrolment_checks.py` measures how often each happens.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from voxkernel.errors import MixedSpeakers, RepeatedAudio
 from voxkernel.service.comparison import ONE_PAIR
 from voxkernel.service.fingerprint import Fingerprint, likeness
-from voxkernel.service.listening import EnrolmentFile
+from voxkernel.service.listening import MIN_STRETCHES, EnrolmentFile
 from voxkernel.verifiers.fused import Observation, Voiceprint
-from voxkernel.verifiers.protocol import total
+from voxkernel.verifiers.protocol import score_all, total
 from voxkernel.verifiers.system import System
 
 SAME_RECORDING = 0.45  # likeness of fingerprints
 DIFFERENT_PEOPLE = -4.0  # log likelihood ratio between files, which may be from different days
-DIFFERENT_TALKERS = -2.0  # between parts of one file, where one voice has no such excuse
-
-_OVERRIDE = "If it is all one person, use --force (force=True)."
-
-
-@dataclass(frozen=True)
-class Split:
-    score: float  # of one group, enrolled, against the other
-    fewer: list[int]
-    more: list[int]
+DIFFERENT_TALKERS = -3.5  # between the most unlike parts of one file
+DOUBTFUL = -1.0
 
 
 def check_repeats(files: Sequence[EnrolmentFile], enrolled: Sequence[Fingerprint] = ()) -> None:
@@ -41,55 +33,63 @@ def check_repeats(files: Sequence[EnrolmentFile], enrolled: Sequence[Fingerprint
         )
 
 
-def check_one_talker(system: System, file: EnrolmentFile, stretches: Sequence[Observation]) -> None:
-    split = best_split(system, stretches, least=2)
-    if split and split.score < DIFFERENT_TALKERS:
-        raise MixedSpeakers(
-            f"{file.source}: two people seem to talk in it (its parts score {split.score:.1f} against "
-            f"each other), and either could then pass. Cut out one person's turns. {_OVERRIDE}"
-        )
+def check_one_talker(system: System, file: EnrolmentFile, stretches: Sequence[Observation]) -> list[str]:
+    if len(stretches) < MIN_STRETCHES:
+        return []
+    # Stretches near the cut tend to hold a change of turn, and so both voices: leave them out.
+    fewer, more = (
+        [stretches[at] for at in group[: max(2, (len(group) + 1) // 2)]]
+        for group in two_groups(system, stretches, least=2)
+    )
+    score = score_against(system, system.enroll(more), fewer)
+    finding = f"{file.source}: two people seem to talk in it, and either could then pass"
+    return _judge(score, DIFFERENT_TALKERS, finding, "Cut out one person's turns")
 
 
-def check_one_person(system: System, files: Sequence[EnrolmentFile]) -> None:
-    split = best_split(system, [file.observation for file in files], least=1)
-    if split and split.score < DIFFERENT_PEOPLE:
-        odd, rest = (", ".join(files[at].source for at in group) for group in (split.fewer, split.more))
-        raise MixedSpeakers(
-            f"{odd}: sounds like a different person from {rest} (score {split.score:.1f}). "
-            f"Enrol one person's files only. {_OVERRIDE}"
-        )
+def check_one_person(system: System, files: Sequence[EnrolmentFile]) -> list[str]:
+    if len(files) < 2:
+        return []
+    observations = [file.observation for file in files]
+    fewer, more = (
+        [observations[at] for at in sorted(group)] for group in two_groups(system, observations, least=1)
+    )
+    score = score_against(system, system.enroll(more), fewer)
+    odd, rest = (", ".join(each.source for each in group) for group in (fewer, more))
+    finding = f"{odd}: sounds like a different person from {rest}"
+    return _judge(score, DIFFERENT_PEOPLE, finding, "Enrol one person's files only")
 
 
-def check_owner(score: float, files: Sequence[EnrolmentFile]) -> None:
+def check_owner(score: float, files: Sequence[EnrolmentFile]) -> list[str]:
     """`score` is that of the new files against the voiceprint that they are to join."""
-    if score < DIFFERENT_PEOPLE:
-        raise MixedSpeakers(
-            f"{', '.join(file.source for file in files)}: sounds like a different person from the one "
-            f"enrolled (score {score:.1f}). Check the name. {_OVERRIDE}"
-        )
+    finding = (
+        f"{', '.join(file.source for file in files)}: sounds like a different person from the one enrolled"
+    )
+    return _judge(score, DIFFERENT_PEOPLE, finding, "Check the name")
 
 
-def best_split(system: System, observations: Sequence[Observation], *, least: int) -> Split | None:
-    """The two groups, of `least` or more, that sound most unlike each other; None if there are too few.
+def _judge(score: float, plain: float, finding: str, remedy: str) -> list[str]:
+    message = f"{finding} (score {score:.1f}). {remedy}."
+    if score < plain:
+        raise MixedSpeakers(f"{message} If it is all one person, use --force (force=True).")
+    return [f"{message} If it is all one person, all is well."] if score < DOUBTFUL else []
 
-    Order the observations along the main axis of their scores, and cut where the mean score across is lowest.
+
+def two_groups(system: System, observations: Sequence[Observation], *, least: int) -> list[list[int]]:
+    """The two groups, of `least` or more, that sound most unlike: the smaller first, each from its far end.
+
+    Order the observations along the main axis of their scores, and cut where the mean score across is
+    lowest. The scores are raw, since calibration flattens the low ones.
     """
-    count = len(observations)
-    if count < 2 * least:
-        return None
     voiceprints = [system.enroll([observation]) for observation in observations]
-    scores = system.score(voiceprints, observations, np.indices((count, count)).reshape(2, -1).T)
-    scores = (scores.reshape(count, count) + scores.reshape(count, count).T) / 2
+    scores = score_all(system.extractor.verifier, voiceprints, observations)
+    scores = (scores + scores.T) / 2
     np.fill_diagonal(scores, -np.inf)
     np.fill_diagonal(scores, scores.max(axis=1))
     centred = scores - scores.mean(axis=0) - scores.mean(axis=1)[:, None] + scores.mean()
     order = np.linalg.eigh(centred)[1][:, -1].argsort().tolist()
-    cut = min(range(least, count - least + 1), key=lambda at: scores[np.ix_(order[:at], order[at:])].mean())
-    fewer, more = sorted(
-        [sorted(order[:cut]), sorted(order[cut:])], key=lambda group: (len(group), -group[0])
-    )
-    voiceprint = system.enroll([observations[at] for at in more])
-    return Split(score_against(system, voiceprint, [observations[at] for at in fewer]), fewer, more)
+    cuts = range(least, len(order) - least + 1)
+    cut = min(cuts, key=lambda at: scores[np.ix_(order[:at], order[at:])].mean())
+    return sorted([order[:cut], order[cut:][::-1]], key=lambda group: (len(group), -min(group)))
 
 
 def score_against(system: System, voiceprint: Voiceprint, observations: Sequence[Observation]) -> float:

@@ -13,10 +13,9 @@ from voxkernel.service.compiling import announce_compiling
 from voxkernel.service.decisions import Decision, Identification, chosen_cost
 from voxkernel.service.gallery import Gallery
 from voxkernel.service.names import clean_name
-from voxkernel.service.speakers import Speaker, Speakers
-from voxkernel.store import models
+from voxkernel.service.speakers import Speakers
 from voxkernel.store.backends import Location
-from voxkernel.store.database import NoStore, Store
+from voxkernel.store.database import Store
 from voxkernel.verifiers.system import DEFAULT_FAR
 
 
@@ -60,7 +59,7 @@ class Service:
         append: bool = False,
         replace: bool = False,
         force: bool = False,
-    ) -> Speaker:
+    ) -> enrolment.Enrolled:
         """Learn a voice from one or more recordings. A taken name needs `append` or `replace`.
 
         `force` skips the checks for a repeated recording and for a second voice.
@@ -87,17 +86,3 @@ class Service:
         return identification.identify(
             self.store, self._catalog, self._gallery, audio, top=top, far=far, cost=cost
         )
-
-    def stored_models(self) -> list[Model]:
-        """The models that score this store's voiceprints; an empty list before the first enrolment."""
-        try:
-            with self.store.reading() as connection:
-                return [self._catalog.scoring(connection, digest) for digest in models.entries(connection)]
-        except NoStore:
-            return []
-
-    def store_calibration(self, model: Model) -> None:
-        """From now on, in every process, this copy decides for all voiceprints with its digest."""
-        archive = model.to_bytes()
-        with self.store.writing(create=True) as connection:
-            models.put(connection, model.digest, model.name, archive, calibrated=True)

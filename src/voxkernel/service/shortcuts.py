@@ -6,8 +6,8 @@ from voxkernel.audio.recording import Audio
 from voxkernel.recipes.model import ModelSource
 from voxkernel.scoring.metrics import Cost
 from voxkernel.service.decisions import Decision, Identification
+from voxkernel.service.enrolment import Enrolled
 from voxkernel.service.service import Service
-from voxkernel.service.speakers import Speaker
 from voxkernel.store.backends import Location
 from voxkernel.verifiers.system import DEFAULT_FAR
 
@@ -21,7 +21,7 @@ def enroll(
     force: bool = False,
     store: Location = None,
     model: ModelSource = None,
-) -> Speaker:
+) -> Enrolled:
     """Learn a voice from one or more recordings. See `Service.enroll`."""
     with Service(store, model) as service:
         return service.enroll(name, audio, append=append, replace=replace, force=force)
