@@ -1,15 +1,16 @@
 """Measure the word recogniser: the figures in docs/words.md.
 
-    python tools/measure_words.py SPEECH [--parts accuracy rejection listening checking] [--half first|second]
+    python tools/measure_words.py SPEECH [--parts accuracy rejection listening checking]
 
 SPEECH holds words-arabic/, words-digits/ and eval-mic/, each with a manifest.csv. Settings were chosen on
-the first half of the Arabic speakers (every other one) and on the digits.
+the digits and on every other Arabic speaker; the second figure in a line is for the others.
 """
 
 import argparse
 import csv
 from collections import defaultdict
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -74,11 +75,11 @@ def manifest(folder):
         return list(csv.DictReader(file))
 
 
-def speakers(folder, chosen=slice(None)):
+def speakers(folder):
     paths = defaultdict(lambda: defaultdict(list))
     for row in sorted(manifest(folder), key=lambda row: int(row["take"])):
         paths[row["speaker"]][row["word"]].append(folder / row["path"])
-    return [Speaker(seed, paths[name]) for seed, name in list(enumerate(sorted(paths)))[chosen]]
+    return [Speaker(seed, paths[name]) for seed, name in enumerate(sorted(paths))]
 
 
 @cache
@@ -92,7 +93,11 @@ def talk(folder):
 
 
 def report(name, flags):
-    print(f"{name:64} {100 * np.mean(flags):6.2f}%  ({sum(flags)} of {len(flags)})", flush=True)
+    """`flags` has a list for each speaker."""
+    groups = [flags, flags[1::2]] if name.startswith("Arabic") else [flags]
+    pooled = [list(chain(*group)) for group in groups]
+    cells = [f"{100 * np.mean(one):6.2f}% ({sum(one)} of {len(one)})".ljust(24) for one in pooled]
+    print(f"{name:68}", *cells, flush=True)
 
 
 def mistakes(recognizer, tests):
@@ -103,7 +108,7 @@ def accuracy(arabic, digits, talk_folder):
     for name, people in ("Arabic", arabic), ("digits", digits):
         for takes, method in (3, "kernel"), (3, "dtw"), (3, "hmm"), (1, "kernel"):
             wrong = [mistakes(Recognizer(one.vocabulary(takes=takes), method), one.tests()) for one in people]
-            report(f"{name}, {takes} take(s), {method}: errors", np.concatenate(wrong))
+            report(f"{name}, {takes} take(s), {method}: errors", wrong)
     changes = {
         "irregular tempo": lambda samples, rng: simulate.irregular(samples, RATE, rng),
         "three times slower": lambda samples, rng: simulate.stretch(samples, RATE, 3),
@@ -113,7 +118,7 @@ def accuracy(arabic, digits, talk_folder):
     recognizers = [Recognizer(one.vocabulary()) for one in arabic]
     for name, change in changes.items():
         wrong = [mistakes(own, one.tests(change)) for own, one in zip(recognizers, arabic, strict=True)]
-        report(f"Arabic, 3 takes, {name}: errors", np.concatenate(wrong))
+        report(f"Arabic, 3 takes, {name}: errors", wrong)
 
 
 def noisy(kind, talk_folder):
@@ -122,19 +127,21 @@ def noisy(kind, talk_folder):
 
 def rejection(arabic, digits, talk_folder):
     cases = [("Arabic", arabic, words, takes, None) for words, takes in ((30, 3), (30, 1), (5, 3), (1, 3))]
-    cases += [("Arabic in pink noise", arabic, 30, 3, noisy("pink", talk_folder)), ("digits", digits, 7, 3, None)]
+    cases += [
+        ("Arabic in pink noise", arabic, 30, 3, noisy("pink", talk_folder)),
+        ("digits", digits, 7, 3, None),
+    ]
     for name, people, words, takes, change in cases:
         missed, fired = [], []
         for one in people:
             known = one.rng().permutation(one.words)[:words].tolist()
             recognizer = Recognizer(one.vocabulary(known, takes))
-            for word, sound in one.tests(change):
-                (best,) = recognizer.rank(sound)
-                confident = best.confidence >= MIN_CONFIDENCE
-                if word in known:
-                    missed.append(not confident or best.word != word)
-                else:
-                    fired.append(confident)
+            guesses = [(word, recognizer.rank(sound)[0]) for word, sound in one.tests(change)]
+            heard = [
+                (word, best.word if best.confidence >= MIN_CONFIDENCE else None) for word, best in guesses
+            ]
+            missed.append([guess != word for word, guess in heard if word in known])
+            fired.append([guess is not None for word, guess in heard if word not in known])
         report(f"{name}, {words} word(s), {takes} take(s): taught missed", missed)
         report(f"{name}, {words} word(s), {takes} take(s): untaught accepted", fired)
 
@@ -160,7 +167,7 @@ def listening(arabic, digits, talk_folder):
         for one in people:
             recognizer, (blocks, spans) = Recognizer(one.vocabulary()), slow_stream(one)
             heard = list(commands(recognizer, blocks, Listening()))
-            found += [[c.word for c in heard if start <= c.end < end] == [word] for word, start, end in spans]
+            found.append([[c.word for c in heard if start <= c.end < end] == [w] for w, start, end in spans])
             false = list(commands(recognizer, hour, Listening()))
             guard = Listening(guard=false[0].word) if false else None  # the worst choice; else none can fire
             fired.append(len(false))
@@ -170,23 +177,24 @@ def listening(arabic, digits, talk_folder):
 
 
 def checking(arabic, digits, talk_folder):
-    expected, flagged, caught, warned = [], [], [], []
+    expected, flagged, caught, warned, counts = [], [], [], [], []
     for one in arabic:
         vocabulary = one.vocabulary()
         result, recognizer = check(vocabulary), Recognizer(vocabulary)
         expected.append(1 - result.accuracy)
-        flagged += [at < len(result.suspects) for at in range(len(vocabulary.takes))]
+        suspects = {suspect.file for suspect in result.suspects}
+        flagged.append([take.file in suspects for take in vocabulary.takes])
         pairs = [set(pair.words) for pair in result.confusable]
         guesses = [(word, recognizer.rank(sound)[0].word) for word, sound in one.tests()]
-        warned += [{word, guess} in pairs for word, guess in guesses if word != guess]
-        print(f"  {len(pairs)} confusable pairs, {len(result.suspects)} suspects")
+        warned.append([{word, guess} in pairs for word, guess in guesses if word != guess])
+        counts.append(len(pairs))
         examples = [(take.word, take.sound) for take in vocabulary.takes]
         words = one.rng().permutation(len(one.words))
         for word, other in zip(words[:3], words[3:], strict=False):
             examples[TAUGHT * word] = one.words[word], one.sounds[one.words[other]][TAUGHT]
         suspects = {int(suspect.file) for suspect in check(vocabulary_of(examples)).suspects}
-        caught += [TAUGHT * word in suspects for word in words[:3]]
-    print(f"Arabic, check: expects {100 * np.mean(expected):.2f}% errors")
+        caught.append([TAUGHT * word in suspects for word in words[:3]])
+    print(f"Arabic, check: expects {100 * np.mean(expected):.2f}% errors; confusable pairs {counts}")
     report("Arabic, check: later errors that were between words called confusable", warned)
     report("Arabic, check: takes as recorded that are called suspect", flagged)
     report("Arabic, check: planted takes of another word that are", caught)
@@ -197,10 +205,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("speech", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--half", choices=["first", "second"])
     arguments = parser.parse_args()
-    chosen = {"first": slice(0, None, 2), "second": slice(1, None, 2), None: slice(None)}[arguments.half]
-    arabic = speakers(arguments.speech / "words-arabic", chosen)
+    arabic = speakers(arguments.speech / "words-arabic")
     digits = speakers(arguments.speech / "words-digits")
     for name in arguments.parts:
         parts[name](arabic, digits, arguments.speech / "eval-mic")

@@ -50,7 +50,9 @@ def stretch(samples: Samples, rate: int, factor: float) -> Samples:
     output, follows = np.zeros(length + 4 * hop), slack
     for at in range(0, length + hop, hop):
         first = int(at / factor)
-        likeness = np.correlate(padded[first : first + 2 * (hop + slack)], padded[follows : follows + 2 * hop])
+        likeness = np.correlate(
+            padded[first : first + 2 * (hop + slack)], padded[follows : follows + 2 * hop]
+        )
         start = first + int(likeness.argmax())
         output[at : at + 2 * hop] += window * padded[start : start + 2 * hop]
         follows = start + hop

@@ -22,9 +22,7 @@ app = typer.Typer(help="Teach a person's own words, and recognise them.", rich_m
 
 UserArgument = Annotated[str, typer.Argument(metavar="USER")]
 TakeOption = Annotated[int | None, typer.Option(metavar="N", help="Only this take; see `words list`.")]
-MethodOption = Annotated[
-    Method, typer.Option(help="The DTW-kernel SVM, or one of two baselines.")
-]
+MethodOption = Annotated[Method, typer.Option(help="The DTW-kernel SVM, or one of two baselines.")]
 ConfidenceOption = Annotated[
     float, typer.Option(metavar="0..1", help="Below this, a sound is not one of the words.")
 ]
@@ -111,11 +109,15 @@ def listen(
     source: Annotated[
         str | None, typer.Argument(metavar="[FILE]", help="- is standard input. Default: the microphone.")
     ] = None,
-    pause: Annotated[float, typer.Option(metavar="SECONDS", help="So much quiet ends a word.")] = PAUSE_SECONDS,
+    pause: Annotated[
+        float, typer.Option(metavar="SECONDS", help="So much quiet ends a word.")
+    ] = PAUSE_SECONDS,
     guard: Annotated[
         str | None, typer.Option(metavar="WORD", help="A taught word that must come before each command.")
     ] = None,
-    guard_seconds: Annotated[float, typer.Option(metavar="SECONDS", help="How long a guard lasts.")] = GUARD_SECONDS,
+    guard_seconds: Annotated[
+        float, typer.Option(metavar="SECONDS", help="How long a guard lasts.")
+    ] = GUARD_SECONDS,
     min_confidence: ConfidenceOption = MIN_CONFIDENCE,
     rate: Annotated[int | None, typer.Option(metavar="HZ", help="The input is raw 16-bit mono.")] = None,
     device: Annotated[str | None, typer.Option(metavar="NAME", help="Which microphone.")] = None,

@@ -11,7 +11,7 @@ from voxkernel.models.dtw import align
 
 _STEP_FRAMES = 3
 _STEP_POWER = 0.7  # 1 would make every feature change equally fast
-_PRIOR_SHARE = 0.4  # of the scatter between takes, however many there are
+_PRIOR_SHARE = 0.15  # of the scatter between takes, however many there are
 _PRIOR_FRAMES = 500
 _PACE_POWER = 0.7  # 1 would give a held sound no weight, and 0 would keep the take's own timing
 
@@ -45,6 +45,16 @@ def fit_space(takes: Sequence[Frames], labels: Indices) -> FrameSpace:
     matrix = scales[:, None] * np.linalg.inv(np.linalg.cholesky(scatter)).T
     length = np.sqrt((((frames - centre) @ matrix) ** 2).sum(axis=1).mean())
     return FrameSpace(centre, (matrix / max(length, 1e-12)).astype(np.float32))
+
+
+def stretched(frames: Frames, length: int) -> Frames:
+    """`length` frames, each the mean over an equal share of the time."""
+    edges = np.linspace(0, len(frames), length + 1)
+    inside = np.minimum(edges.astype(np.intp), len(frames) - 1)
+    sums = (
+        np.cumsum(frames, axis=0, dtype=np.float64)[inside] - (inside + 1 - edges)[:, None] * frames[inside]
+    )
+    return np.asarray(np.diff(sums, axis=0) * length / len(frames), np.float32)
 
 
 def even_pace(frames: Frames, length: int) -> Frames:

@@ -11,6 +11,7 @@ from voxkernel.words.recognizer import Recognizer
 from voxkernel.words.vocabulary import Vocabulary
 
 MAX_FOLDS = 4
+MAX_PAIRS = 10
 CONFUSABLE = 0.8  # likeness
 _ODD = 1.7  # times the usual distance from a take to its nearest fellow
 _CLOSER = 1.15  # times nearer to another word than to its own
@@ -104,7 +105,7 @@ def _confusable(words: tuple[str, ...], likeness: Doubles, swaps: Indices) -> tu
     found = [
         Confusable((words[a], words[b]), round(float(likeness[a, b]), 3), int(swaps[a, b])) for a, b in pairs
     ]
-    return tuple(sorted(found, key=lambda pair: (-pair.confusions, -pair.likeness)))
+    return tuple(sorted(found, key=lambda pair: (-pair.confusions, -pair.likeness))[:MAX_PAIRS])
 
 
 def _suspects(vocabulary: Vocabulary, distances: Doubles) -> tuple[Suspect, ...]:
@@ -119,8 +120,9 @@ def _suspects(vocabulary: Vocabulary, distances: Doubles) -> tuple[Suspect, ...]
     others[np.arange(len(labels)), labels] = np.inf
     astray = judged & (own > _CLOSER * others.min(axis=1))
     odd = (own > _ODD * max(np.median(own[judged]), 0.2)) & (fellows & ~astray).any(axis=1)
+    nearest = labels[np.where(labels[:, None] == labels, np.inf, distances).argmin(axis=1)]
     return tuple(
-        Suspect(take.word, take.number, take.file, words[others[at].argmin()] if astray[at] else None)
+        Suspect(take.word, take.number, take.file, words[nearest[at]] if astray[at] else None)
         for at, take in enumerate(vocabulary.takes)
         if astray[at] or odd[at]
     )

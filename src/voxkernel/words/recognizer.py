@@ -19,7 +19,8 @@ from voxkernel.words.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from voxkernel.kernels.dtw import DtwKernel
 
-PACED_FRAMES = (36, 100)  # that every sound is brought to: within these, half those of the longer takes
+_FRAMES = (50, 140)  # that every sound is brought to: within these, two thirds of those of the longer takes
+_PACED_SHARE = 0.72  # of them are aligned
 
 # A small vocabulary is filled up with decoys, which show what "some other sound" is like in this voice.
 _LEAST_CLASSES = 12
@@ -27,7 +28,7 @@ _DECOYS = ((3, True), (-3, True), (4, False), (-4, False), (6, True), (-6, True)
 
 _RIVALS = 3
 _RIVAL_WEIGHT = 0.65
-_EVEN_MISMATCH = 0.72  # at which confidence is one half
+_EVEN_MISMATCH = 0.7  # at which confidence is one half
 _STEEPNESS = 20
 
 
@@ -58,14 +59,14 @@ class Recognizer:
         self._snr_db = float(np.median([sound.snr_db for sound in taught]))
         self._narrowband = bool(np.mean([sound.narrowband for sound in taught]) > 0.1)
         longer = np.quantile([len(sound.power) for sound in taught], 0.75)
-        self._length = int(np.clip(longer / 2, *PACED_FRAMES))
+        self._length = int(np.clip(longer * 2 / 3, *_FRAMES))
         self._fitted: dict[tuple[Hearing, int], _Fitted] = {}
 
     def rank(self, sound: WordSound, top: int = 1) -> list[Candidate]:
         """The likeliest words, best first."""
         hearing, bands = self._setting(sound.snr_db, sound.narrowband)
         fitted = self._fit(hearing, bands)
-        frames = self._paced(fitted.space, hearing.frames(sound, bands))
+        frames = self._paced(fitted.space, hearing.frames(sound, bands, self._length))
         distances = fitted.kernel.distances([frames])[0]
         best = np.argsort(-fitted.classify(frames, distances), kind="stable")[:top]
         nearest = nearest_by_label(distances, self._labels)
@@ -87,7 +88,7 @@ class Recognizer:
         from voxkernel.kernels.dtw import DtwKernel
 
         if (hearing, bands) not in self._fitted:  # two threads may both do this, with the same result
-            heard = [hearing.frames(sound, bands) for sound in self._sounds]
+            heard = [hearing.frames(sound, bands, self._length) for sound in self._sounds]
             space = fit_space(heard, self._labels)
             takes = [self._paced(space, frames) for frames in heard]
             kernel = DtwKernel().fit(takes)
@@ -105,7 +106,7 @@ class Recognizer:
                 return classifiers.whole_word_hmms(takes, self._labels, words)
 
     def _paced(self, space: FrameSpace, frames: Frames) -> Frames:
-        return even_pace(space(frames), self._length)
+        return even_pace(space(frames), round(_PACED_SHARE * self._length))
 
 
 def _confidence(nearest: Doubles, word: int) -> float:

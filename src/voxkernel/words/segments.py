@@ -45,10 +45,10 @@ class _Window:
 
     def __init__(self, bands: FrontEnd, pause: int, longest: int) -> None:
         self._bands, self._pause, self._longest = bands, max(pause, 1), longest
-        self._held: deque[Frames] = deque(maxlen=longest + self._pause + 2 * _MARGIN_TICKS)
+        # Room enough that what is left of long talk is still too long for a word.
+        self._held: deque[Frames] = deque(maxlen=longest + 2 * self._pause + _MARGIN_TICKS)
         self._levels = np.zeros((max(_FLOOR_TICKS, self._held.maxlen or 0), _ZONES))  # the newest is last
-        self._count = 0
-        self._talking = False
+        self._count = self._done = 0  # ticks so far, and up to the last cut
 
     def push(self, tick: Frames) -> Iterator[Segment]:
         self._held.append(tick)
@@ -56,12 +56,8 @@ class _Window:
         self._levels[:-1] = self._levels[1:]
         self._levels[-1] = tick.mean(axis=0).reshape(_ZONES, -1).mean(axis=1)
         loud = self._loud()
-        if not len(loud):
-            self._talking = False
-        elif len(self._held) - 1 - loud[-1] >= self._pause:
+        if len(loud) and len(self._held) - 1 - loud[-1] >= self._pause:
             yield from self._cut(loud)
-        elif loud[-1] - loud[0] >= self._longest:
-            self._talking = True
 
     def finish(self) -> Iterator[Segment]:
         if self._held and len(loud := self._loud()):
@@ -73,17 +69,18 @@ class _Window:
         rank = int(_FLOOR_QUANTILE * len(past))
         floor = np.partition(past, rank, axis=0)[rank] + _LEAST_POWER
         above: Floats = np.maximum(self._levels[-len(self._held) :] - _ABOVE_FLOOR * floor, 0).sum(axis=1)
+        above[: max(len(above) - (self._count - self._done), 0)] = 0  # a word's fading echo is no new sound
         return np.flatnonzero(above > _BELOW_PEAK * above.max())
 
     def _cut(self, loud: Indices) -> Iterator[Segment]:
         """Usually one segment; more if earlier pauses have only now come to light."""
         held = list(self._held)
         for run in np.split(loud, np.flatnonzero(np.diff(loud) > self._pause) + 1):
-            if not self._talking and run[-1] - run[0] < self._longest:
+            if run[-1] - run[0] < self._longest:
                 first = max(run[0] - _MARGIN_TICKS, 0)
                 power = np.concatenate(held[first : run[-1] + 1 + min(_MARGIN_TICKS, self._pause)])
                 yield self._segment(power, (self._count - len(held) + first) * _TICK_FRAMES)
-            self._talking = False
+        self._done = self._count
         for _ in range(loud[-1] + 1):
             self._held.popleft()
 

@@ -10,10 +10,11 @@ from voxkernel.arrays import Floats, Frames
 from voxkernel.frontend.deltas import append_deltas
 from voxkernel.frontend.endpoints import FoundSound, loud_level, sounding
 from voxkernel.frontend.runs import smooth
+from voxkernel.models.templates import stretched
 
 CEPSTRA = 16
 OVERSUBTRACTION = 1.5
-MEAN_SHARE = 0.35  # of a take's own mean that is removed: the rest tells one held vowel from another
+MEAN_SHARE = 0.4  # of a take's own mean that is removed: the rest tells one held vowel from another
 
 
 @stored("word-sound")
@@ -52,13 +53,17 @@ class Hearing:
     range_db: float  # fainter frames are dropped
     exponent: float  # that compresses power; a higher one attends more to the peaks
 
-    def frames(self, sound: WordSound, bands: int) -> Frames:
-        """Cepstra of the lowest `bands` bands and their deltas (T, 2 * CEPSTRA), whatever the loudness."""
+    def frames(self, sound: WordSound, bands: int, length: int) -> Frames:
+        """Cepstra of the lowest `bands` bands and their deltas (length, 2 * CEPSTRA).
+
+        Neither depends on how loudly or how slowly the word was said.
+        """
         power, noise = sound.power[:, :bands], sound.noise[:bands]
         kept = power[sounding(power, noise, self.range_db)]
         clean = np.maximum(kept - OVERSUBTRACTION * noise, 0) / loud_level(power, noise)
         cepstra = (clean + 10 ** (-self.floor_db / 10)) ** self.exponent @ _cosines(bands)
-        return append_deltas(smooth(cepstra - MEAN_SHARE * cepstra.mean(axis=0)).astype(np.float32), 1)
+        cepstra = stretched(cepstra - MEAN_SHARE * cepstra.mean(axis=0), length)
+        return append_deltas(smooth(cepstra).astype(np.float32), 1)
 
 
 HEARINGS = (Hearing(30, 45, 36, 0.06), Hearing(20, 32, 33, 0.16), Hearing(-np.inf, 22, 30, 0.25))

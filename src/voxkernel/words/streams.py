@@ -19,8 +19,7 @@ from voxkernel.audio.resample import resample, resample_blocks
 from voxkernel.audio.sound import MAX_RATE, MIN_RATE, Block, check_layout
 from voxkernel.errors import BadRequest, MissingExtra, NoAudio, Unreadable
 
-# As for files, and a WAV header's length is not believed: a recorder cannot know it.
-_PIPE_OPTIONS = {"protocol_whitelist": "none", "max_probe_packets": "1", "ignore_length": "1"}
+_PIPE_OPTIONS = {"protocol_whitelist": "none", "max_probe_packets": "1", "analyzeduration": "1"}
 _BACKLOG_BLOCKS = 300  # of a tenth of a second; if the listener falls further behind, sound is lost
 _STALL_SECONDS = 5
 
@@ -74,7 +73,12 @@ class _Trickle:
     """Gives FFmpeg what has arrived, and does not wait to fill its buffer."""
 
     def __init__(self, file: Any) -> None:
-        self.read = getattr(file, "read1", file.read)
+        self._head, self._read = file.read(4), getattr(file, "read1", file.read)
+        self.is_wav = self._head == b"RIFF"
+
+    def read(self, size: int) -> bytes:
+        head, self._head = self._head, b""
+        return bytes(head or self._read(size))
 
 
 def _pipe(clip: Clip, rate: int, *, raw_rate: int | None = None) -> Iterator[Samples]:
@@ -83,6 +87,8 @@ def _pipe(clip: Clip, rate: int, *, raw_rate: int | None = None) -> Iterator[Sam
     try:
         with _opened(clip.source, name) as file:
             trickle: Any = _Trickle(file)
+            if trickle.is_wav and raw_rate is None:
+                options["ignore_length"] = "1"  # a recorder cannot know it when it writes the header
             with av.open(trickle, "r", kind, container_options=_PIPE_OPTIONS | options) as container:
                 frames = container.decode(audio=0) if container.streams.audio else iter(())
                 yield from _decoded(frames, clip.channel, rate, name)
