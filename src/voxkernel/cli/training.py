@@ -35,6 +35,10 @@ def train(
     dev: Annotated[
         Path | None, typer.Option(metavar="CORPUS", help="Other speakers, for calibration.")
     ] = None,
+    base: Annotated[
+        Path | None,
+        typer.Option("--model", metavar="BASE", help="Add to this model: its other systems are kept."),
+    ] = None,
     onnx: Annotated[
         str | None, typer.Option(metavar="FILE|hf:REPO", help="The neural recipe's network.")
     ] = None,
@@ -50,13 +54,19 @@ def train(
     from voxkernel.recipes.train import train
 
     check_writable(output)
-    model = train(recipe, corpus, cohort=cohort, dev=dev, onnx=onnx, preset=preset, seed=seed, jobs=jobs)
-    model.save(output)
-    about, smallest_far = model.about, model.system().smallest_far
-    text = (
-        f"Wrote {output} ({output.stat().st_size / 1e6:.1f} MB): {model.name}, trained on "
-        f"{about['background']['speakers']} speakers and calibrated on {about['dev']['speakers']} others.\n"
-        f"It supports false-accept rates down to {smallest_far:g}."
+    model = train(
+        recipe, corpus, cohort=cohort, dev=dev, model=base, onnx=onnx, preset=preset, seed=seed, jobs=jobs
     )
+    model.save(output)
+    about, smallest_far = model.about, max(system.smallest_far for system in model.systems.values())
+    lines = [f"Wrote {output} ({output.stat().st_size / 1e6:.1f} MB): {model.name}."]
+    if "speaker" in model.systems:
+        trained, calibrated = (about[role]["speakers"] for role in ("background", "dev"))
+        lines.append(f"Free speech: trained on {trained} speakers and calibrated on {calibrated} others.")
+    if "passphrase" in model.systems:
+        lines.append(
+            f"Pass-phrases: trained and cross-calibrated on {about['passphrase']['speakers']} speakers."
+        )
+    text = "\n".join([*lines, f"It supports false-accept rates down to {smallest_far:g}."])
     result = {"model": output, "recipe": model.name, "digest": model.digest, "smallest_far": smallest_far}
     show(result | dict(about), text, as_json=as_json)

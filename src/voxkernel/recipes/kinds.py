@@ -9,9 +9,11 @@ from voxkernel.embedders.protocol import EmbedderSettings
 from voxkernel.embedders.supervector import SupervectorSettings
 from voxkernel.kernels.vectors import Kernel, Linear, Polynomial, Rbf
 from voxkernel.verifiers import normalized as normalized
+from voxkernel.verifiers import passphrase as passphrase
 from voxkernel.verifiers.frame_svm import FrameSvmSettings
 from voxkernel.verifiers.gmm_ml import GmmMlSettings
 from voxkernel.verifiers.gmm_ubm import GmmUbmSettings
+from voxkernel.verifiers.phrase import PhraseSettings
 from voxkernel.verifiers.score_space import ScoreSpaceSettings
 from voxkernel.verifiers.svm import SvmSettings
 from voxkernel.verifiers.training import VerifierSettings
@@ -24,7 +26,13 @@ def _tags(*classes: type) -> list[str]:
 
 KINDS: dict[object, list[str]] = {
     VerifierSettings: _tags(
-        CosineSettings, SvmSettings, GmmUbmSettings, GmmMlSettings, FrameSvmSettings, ScoreSpaceSettings
+        CosineSettings,
+        SvmSettings,
+        GmmUbmSettings,
+        GmmMlSettings,
+        FrameSvmSettings,
+        ScoreSpaceSettings,
+        PhraseSettings,
     ),
     EmbedderSettings: _tags(SupervectorSettings, GldsSettings, FisherSettings, OnnxSettings),
     ProjectionSettings: _tags(NapSettings, WhiteningSettings),

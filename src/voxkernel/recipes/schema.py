@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from voxkernel.frontend.augment import Channel
 from voxkernel.frontend.pipeline import FrontEnd
@@ -78,6 +79,7 @@ class Recipe:
     name: str
     parts: Mapping[str, PartRecipe]
     description: str = ""
+    system: Literal["speaker", "passphrase"] = "speaker"  # the job in a model that it is for
     seed: int = 0
     min_seconds: float = 1.0  # of speech in a recording, below which it is refused
     conditions: ConditionRule = "bandwidth"
@@ -88,5 +90,5 @@ class Recipe:
     def __post_init__(self) -> None:
         if not self.parts:
             raise ValueError("a recipe needs at least one table under [parts]")
-        if self.seed < 0 or not self.min_seconds >= 0.2:
-            raise ValueError("seed cannot be negative, nor min_seconds below 0.2")
+        if self.seed < 0 or not self.min_seconds >= 0.1:
+            raise ValueError("seed cannot be negative, nor min_seconds below 0.1")

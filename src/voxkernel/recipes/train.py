@@ -14,12 +14,15 @@ from voxkernel.recipes.cache import Cache, key_of
 from voxkernel.recipes.calibrate import fit_calibrations, measure_held_out
 from voxkernel.recipes.catalogue import RecipeSource, load_recipe
 from voxkernel.recipes.examples import CachedExample, Variation
-from voxkernel.recipes.model import Model
+from voxkernel.recipes.model import Model, ModelSource, load_model
+from voxkernel.recipes.passphrase import train_passphrase
+from voxkernel.recipes.phrase_examples import read_phrases
 from voxkernel.recipes.schema import PartRecipe, Recipe
 from voxkernel.recipes.split import FEWEST_SPEAKERS, Roles, assign_roles
 from voxkernel.recipes.workers import workers
 from voxkernel.recipes.workshop import LocalWorkshop, Order
 from voxkernel.verifiers.fused import Fused, Part
+from voxkernel.verifiers.passphrase import PASSPHRASE
 from voxkernel.verifiers.system import DEFAULT_FAR, Extractor, System
 from voxkernel.verifiers.training import TrainingSet
 
@@ -33,6 +36,7 @@ def train(
     *,
     cohort: CorpusSource | None = None,
     dev: CorpusSource | None = None,
+    model: ModelSource = None,
     onnx: str | os.PathLike[str] | None = None,
     preset: str | None = None,
     seed: int | None = None,
@@ -43,10 +47,18 @@ def train(
     """Train and calibrate a model. The same recipe, corpus and seed give the same model.
 
     Without `cohort` and `dev`, the speakers for score normalisation and calibration come from `corpus`.
+    With `model`, the result also has that model's systems for other jobs.
     """
     recipe = load_recipe(recipe, onnx=os.fspath(onnx) if onnx else None, preset=preset)
     recipe = recipe if seed is None else replace(recipe, seed=seed)
     _check_networks(recipe)
+    base = None if model is None else load_model(model)
+    if recipe.system == PASSPHRASE:
+        if cohort is not None or dev is not None:
+            raise BadRecipe(
+                f"{recipe.name}: takes all its speakers from one corpus. Drop --cohort and --dev."
+            )
+        return _joined(base, _passphrase_model(recipe, read_phrases(corpus), jobs, cache, progress))
     given = [None if source is None else _utterances(source) for source in (cohort, dev)]
     roles = assign_roles(_utterances(corpus), given[0], given[1], recipe.split, recipe.seed)
     with workers(jobs) as pool:
@@ -60,7 +72,28 @@ def train(
             "So few speakers were held out that decisions need --far %g or more. Scoring is not affected.",
             system.smallest_far,
         )
-    return Model.of(recipe.name, {"speaker": system}, _about(recipe, roles, shop))
+    return _joined(base, Model.of(recipe.name, {"speaker": system}, _about(recipe, roles, shop)))
+
+
+def _passphrase_model(
+    recipe: Recipe,
+    utterances: Sequence[Utterance],
+    jobs: int | None,
+    cache: str | os.PathLike[str] | None,
+    progress: bool,
+) -> Model:
+    with workers(jobs) as pool:
+        system = train_passphrase(recipe, utterances, LocalWorkshop(pool, Cache.open(cache), progress))
+    about = {"speakers": len({one.speaker for one in utterances}), "recordings": len(utterances)}
+    return Model.of(recipe.name, {PASSPHRASE: system}, {PASSPHRASE: {"seed": recipe.seed, **about}})
+
+
+def _joined(base: Model | None, new: Model) -> Model:
+    """A model goes by the name of its speaker system."""
+    if base is None:
+        return new
+    name = new.name if "speaker" in new.systems else base.name
+    return Model.of(name, {**base.systems, **new.systems}, {**base.about, **new.about})
 
 
 def train_parts(recipe: Recipe, roles: Roles, shop: LocalWorkshop) -> Fused:

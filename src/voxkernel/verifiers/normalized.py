@@ -92,7 +92,7 @@ class Normalized:
         if self.method == "z":
             return z
         blocks = (tests[at : at + _TESTS_AT_ONCE] for at in range(0, len(tests), _TESTS_AT_ONCE))
-        by_test = np.concatenate([self._test_moments(block) for block in blocks])
+        by_test = tests.derive(self, lambda: np.concatenate([self._test_moments(block) for block in blocks]))
         test_moments = by_test[pairs[:, 1], models.stack("group")[pairs[:, 0]].astype(np.intp)]
         if self.method == "zt":
             return standardize(z, test_moments)

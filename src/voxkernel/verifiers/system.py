@@ -123,7 +123,7 @@ class System:
         if not cost:
             self.check_far(far)
         cuts, rates, frr = np.empty(len(raw)), np.full(len(raw), far), np.empty(len(raw))
-        for calibration, at in self._by_condition(measures):
+        for calibration, at in self.by_condition(measures):
             if cost:
                 cuts[at] = calibration.raw_at_llr(cost.threshold + np.log(searched), measures[at])
                 rates[at] = np.minimum(calibration.far(cuts[at], measures[at]) * searched, 1)
@@ -152,7 +152,7 @@ class System:
     def llr(self, raw: Scores, measures: Doubles) -> Scores:
         """`score`, for trials that are measured already."""
         llr = np.empty(len(raw))
-        for calibration, at in self._by_condition(measures):
+        for calibration, at in self.by_condition(measures):
             llr[at] = calibration.llr(raw[at], measures[at])
         return llr.round(_DECIMALS)
 
@@ -164,5 +164,5 @@ class System:
             "Train it on such recordings, or with such channels in its recipe."
         )
 
-    def _by_condition(self, measures: Doubles) -> Iterator[tuple[Calibration, Indices]]:
+    def by_condition(self, measures: Doubles) -> Iterator[tuple[Calibration, Indices]]:
         return ((self.calibration_for(condition), at) for condition, at in groups(conditions(measures)))
