@@ -1,4 +1,4 @@
-"""The back end that every embedder shares: centring, scaling, and NAP or whitening."""
+"""The back end that every embedder shares: centring, scaling, and NAP, soft NAP or whitening."""
 
 import logging
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from voxkernel.archive import stored
 from voxkernel.arrays import Indices, Vectors
 from voxkernel.models.nap import leading_directions, nuisance_directions, remove, within_speaker
+from voxkernel.models.quantized import Quantized, quantize
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +75,39 @@ class NapSettings:
             log.warning("NAP: rank %d asked for, the corpus supports %d.", self.rank, len(directions))
         after = inverse_deviation(remove(centred, directions)) if self.standardize == "after" else ones
         return Nap(mean, before, directions, after, self.unit_length)
+
+
+@stored("soft-nap-projection")
+@dataclass(frozen=True, eq=False)
+class SoftNap:
+    mean: Vectors  # (D,)
+    directions: Quantized  # (rank, D), each as long as the root of the share that it loses
+
+    def __call__(self, vectors: Vectors) -> Vectors:
+        return unit_length(remove(vectors - self.mean, self.directions.rows))
+
+
+@stored("soft-nap")
+@dataclass(frozen=True, kw_only=True)
+class SoftNapSettings:
+    """Shrink the `rank` directions in which a speaker varies most, until none exceeds the last of them.
+
+    This is WCCN that drops no dimension: with few training speakers, their principal directions
+    miss much of what tells new speakers apart.
+    """
+
+    rank: int = 250
+
+    def __post_init__(self) -> None:
+        if self.rank < 1:
+            raise ValueError("rank must be at least 1")
+
+    def train(self, vectors: Vectors, speakers: Indices) -> SoftNap:
+        mean = np.mean([vectors[speakers == one].mean(axis=0) for one in np.unique(speakers)], axis=0)
+        directions = nuisance_directions(vectors, speakers, self.rank)
+        variances = np.mean(within_speaker(vectors @ directions.T, speakers) ** 2, axis=0) + 1e-20
+        lost = 1 - np.sqrt(variances.min(initial=np.inf) / variances)
+        return SoftNap(mean, quantize(directions * np.sqrt(lost)[:, None]))
 
 
 @stored("whitening-projection")

@@ -42,6 +42,8 @@ class FrontEnd:
     normalize: Literal["none", "mean", "mean-variance", "warp"] = "mean"
     frames: Literal["speech", "utterance", "all", "loudest"] = "speech"
     loudest_share: float = 0.3
+    quiet_share: float = 0.0  # of the speech frames, the quietest, left out because noise rules them
+    band_floor: float = 0.0  # this share of each band's mean over the speech is added to it, to mask noise
     wiener: Literal["never", "interview", "always"] = "never"
     echo: bool = False  # cancel the call's other side, where there is one
 
@@ -62,6 +64,8 @@ class FrontEnd:
             raise ValueError(f"filters must be at least {MIN_LPC_ORDER} for plp")
         if not 0 < self.loudest_share <= 1:
             raise ValueError("loudest_share must be above 0 and at most 1")
+        if not (0 <= self.quiet_share <= 0.9 and 0 <= self.band_floor <= 1):
+            raise ValueError("quiet_share must be from 0 to 0.9, and band_floor from 0 to 1")
         if not 1 <= self.scale <= 2**31:
             raise ValueError("scale must be from 1 to 2**31")
 
@@ -74,7 +78,7 @@ class FrontEnd:
         """The kept frames, with their deltas, normalised (T, features)."""
         samples = self._cleaned(speech)
         gain = self.scale if self.normalize == "none" else _levelling_gain(samples)
-        static, log_energy = self._analyse(samples, gain)
+        static, log_energy = self._analyse(samples, gain, speech.mask)
         kept = self._kept(speech.mask[: len(static)], log_energy)
         return self._normalized(append_deltas(static, self.deltas)[kept])
 
@@ -108,9 +112,11 @@ class FrontEnd:
             samples = wiener_filter(samples, self.rate, speech.mask)
         return samples
 
-    def _analyse(self, samples: Samples, gain: float) -> tuple[Frames, Floats]:
+    def _analyse(self, samples: Samples, gain: float, is_speech: Mask | None = None) -> tuple[Frames, Floats]:
         window = spectrum.taper(self.window, self.rate)
         bands, energy = spectrum.band_energies(samples, self.rate, bank=self._bank, window=window, gain=gain)
+        if self.band_floor and is_speech is not None and is_speech[: len(bands)].any():
+            bands += self.band_floor * bands[np.flatnonzero(is_speech[: len(bands)])].mean(axis=0)
         static, log_energy = np.empty((len(bands), self._static_features), np.float32), np.log(energy)
         for start in range(0, len(bands), BLOCK_FRAMES):
             rows = slice(start, start + BLOCK_FRAMES)
@@ -130,6 +136,8 @@ class FrontEnd:
         if self.frames == "utterance":
             return np.flatnonzero(widen(is_speech, PAUSE_FRAMES, PAUSE_FRAMES))
         spoken = np.flatnonzero(is_speech)
+        if self.quiet_share and len(spoken):
+            spoken = spoken[log_energy[spoken] >= np.quantile(log_energy[spoken], self.quiet_share)]
         if self.frames == "speech":
             return spoken
         wanted = max(math.ceil(self.loudest_share * len(log_energy)), MIN_LOUDEST_FRAMES)
