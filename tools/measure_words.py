@@ -4,6 +4,7 @@
 
 SPEECH holds words-arabic/, words-digits/ and eval-mic/, each with a manifest.csv. Settings were chosen on
 the digits and on every other Arabic speaker; the second figure in a line is for the others.
+The confidence's weights were set on all speakers.
 """
 
 import argparse

@@ -50,5 +50,12 @@ def test_it_works_alone_in_a_scikit_learn_search(rng):
     assert search.fit(*warped_shapes(rng, 18)).cv_results_["mean_test_score"].tolist() == [1, 1]
 
 
+def test_the_path_shows_where_two_sequences_differ(rng):
+    template = rng.standard_normal((12, 3))
+    changed = template * np.where(np.arange(12) == 5, -1, 1)[:, None]
+    steps = DtwKernel().fit([template]).path_distances(changed, 0)
+    assert steps.argmax() in (5, 6) and not steps[:4].any() and not steps[-4:].any()
+
+
 def test_identical_sequences_give_a_finite_kernel():
     assert_allclose(DtwKernel().fit_transform([np.zeros((3, 2))] * 2), 1, atol=1e-4)

@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from voxkernel.arrays import Doubles, Frames
-from voxkernel.models.dtw import TemplateBank
+from voxkernel.models.dtw import TemplateBank, align
 
 
 @dataclass(frozen=True)
@@ -106,6 +106,14 @@ class DtwKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """DTW distances to the fitted sequences (M, N), from 0 to the root of 2."""
         check_is_fitted(self)
         return np.array([self.bank_.distances(self._on_sphere(frames)) for frames in sequences])
+
+    def path_distances(self, sequence: ArrayLike, index: int) -> Doubles:
+        """The distance between frames at each step (P,) of the best path to fitted sequence `index`."""
+        frames, template = self._on_sphere(sequence), self.bank_.templates[index]
+        path = align(frames, template, self.frame_kernel)[1]
+        squared = np.square(frames[path[:, 0]] - template[path[:, 1]]).sum(axis=1)
+        self.frame_kernel(squared)
+        return np.asarray(np.sqrt(np.maximum(squared, 0)), np.float64)
 
     def from_distances(self, distances: Doubles) -> Doubles:
         """The kernel rows for `distances`."""

@@ -1,6 +1,7 @@
 """Three ways to tell words apart, from the same frames. Each scores every word; higher is likelier."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import compress
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -24,8 +25,23 @@ HMM_STATES = 12
 HMM_RELEVANCE = Relevance(means=0.5, variances=20.0)
 
 
-def kernel_svm(kernel: "DtwKernel", labels: Indices, words: int) -> Classifier:
+@dataclass(frozen=True, eq=False)
+class WordSvms:
     """One SVM for each word against all other takes."""
+
+    kernel: "DtwKernel"
+    weights: Doubles  # (N, W)
+    biases: Doubles  # (W,), the score of a sound that is far from every take
+
+    def __call__(self, frames: Frames, distances: Doubles) -> Doubles:
+        return self.support(distances) + self.biases
+
+    def support(self, distances: Doubles) -> Doubles:
+        """What the takes add to each word's bias (W,): about 2 for a take itself, and 0 far from all."""
+        return self.kernel.from_distances(distances) @ self.weights
+
+
+def kernel_svms(kernel: "DtwKernel", labels: Indices, words: int) -> WordSvms:
     gram = kernel.from_distances(kernel.distances_)
     weights, biases = np.zeros((len(labels), words)), np.zeros(words)
     for word in range(words):
@@ -33,7 +49,7 @@ def kernel_svm(kernel: "DtwKernel", labels: Indices, words: int) -> Classifier:
         solution = solve(gram, gram[own], gram[np.ix_(own, own)], SVM_C, leave_out=own)
         weights[:, word], biases[word] = solution.background, solution.bias
         weights[own, word] = solution.own
-    return lambda frames, distances: kernel.from_distances(distances) @ weights + biases
+    return WordSvms(kernel, weights, biases)
 
 
 def nearest_template(takes: Sequence[Frames], labels: Indices, words: int) -> Classifier:

@@ -2,22 +2,20 @@
 
 from dataclasses import dataclass
 from itertools import islice, product
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import numpy as np
 
 from voxkernel.arrays import Doubles, Frames, Indices
 from voxkernel.errors import BadRequest
 from voxkernel.frontend.endpoints import NARROW_HZ, band_centres
-from voxkernel.models.templates import FrameSpace, even_pace, fit_space, nearest_by_label
+from voxkernel.models.templates import FrameSpace, even_pace, fit_space
 from voxkernel.words import classifiers
-from voxkernel.words.classifiers import Classifier
+from voxkernel.words.classifiers import Classifier, WordSvms
+from voxkernel.words.confidence import confidence
 from voxkernel.words.options import Method
 from voxkernel.words.sounds import Hearing, WordSound, hearing_for
 from voxkernel.words.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from voxkernel.kernels.dtw import DtwKernel
 
 _FRAMES = (50, 140)  # that every sound is brought to: within these, two thirds of those of the longer takes
 _PACED_SHARE = 0.72  # of them are aligned
@@ -25,11 +23,6 @@ _PACED_SHARE = 0.72  # of them are aligned
 # A small vocabulary is filled up with decoys, which show what "some other sound" is like in this voice.
 _LEAST_CLASSES = 12
 _DECOYS = ((3, True), (-3, True), (4, False), (-4, False), (6, True), (-6, True), (7, False), (-7, False))
-
-_RIVALS = 3
-_RIVAL_WEIGHT = 0.65
-_EVEN_MISMATCH = 0.7  # at which confidence is one half
-_STEEPNESS = 20
 
 
 @dataclass(frozen=True)
@@ -41,7 +34,7 @@ class Candidate:
 @dataclass(frozen=True, eq=False)
 class _Fitted:
     space: FrameSpace
-    kernel: "DtwKernel"
+    svms: WordSvms
     classify: Classifier
 
 
@@ -67,16 +60,15 @@ class Recognizer:
         hearing, bands = self._setting(sound.snr_db, sound.narrowband)
         fitted = self._fit(hearing, bands)
         frames = self._paced(fitted.space, hearing.frames(sound, bands, self._length))
-        distances = fitted.kernel.distances([frames])[0]
+        distances = fitted.svms.kernel.distances([frames])[0]
         best = np.argsort(-fitted.classify(frames, distances), kind="stable")[:top]
-        nearest = nearest_by_label(distances, self._labels)
-        confidences = np.minimum.accumulate([_confidence(nearest, word) for word in best])
+        confidences = confidence(fitted.svms, self._labels, frames, distances, best)
         words = self.vocabulary.words
         return [Candidate(words[at], round(float(c), 4)) for at, c in zip(best, confidences, strict=True)]
 
     def take_distances(self) -> Doubles:
         """The DTW distances among the takes (N, N), and then any decoys."""
-        return np.asarray(self._fit(*self._setting(np.inf, False)).kernel.distances_)
+        return np.asarray(self._fit(*self._setting(np.inf, False)).svms.kernel.distances_)
 
     def _setting(self, snr_db: float, narrowband: bool) -> tuple[Hearing, int]:
         """The hearing and the number of bands that suit both a sound and the takes."""
@@ -91,29 +83,21 @@ class Recognizer:
             heard = [hearing.frames(sound, bands, self._length) for sound in self._sounds]
             space = fit_space(heard, self._labels)
             takes = [self._paced(space, frames) for frames in heard]
-            kernel = DtwKernel().fit(takes)
-            self._fitted[hearing, bands] = _Fitted(space, kernel, self._classifier(kernel, takes))
+            svms = classifiers.kernel_svms(DtwKernel().fit(takes), self._labels, len(self.vocabulary.words))
+            self._fitted[hearing, bands] = _Fitted(space, svms, self._classifier(svms, takes))
         return self._fitted[hearing, bands]
 
-    def _classifier(self, kernel: "DtwKernel", takes: list[Frames]) -> Classifier:
-        words = len(self.vocabulary.words)
+    def _classifier(self, svms: WordSvms, takes: list[Frames]) -> Classifier:
         match self._method:
             case "kernel":
-                return classifiers.kernel_svm(kernel, self._labels, words)
+                return svms
             case "dtw":
-                return classifiers.nearest_template(takes, self._labels, words)
+                return classifiers.nearest_template(takes, self._labels, len(self.vocabulary.words))
             case "hmm":
-                return classifiers.whole_word_hmms(takes, self._labels, words)
+                return classifiers.whole_word_hmms(takes, self._labels, len(self.vocabulary.words))
 
     def _paced(self, space: FrameSpace, frames: Frames) -> Frames:
         return even_pace(space(frames), round(_PACED_SHARE * self._length))
-
-
-def _confidence(nearest: Doubles, word: int) -> float:
-    """High when the word's nearest take is close, and much closer than those of the next few words."""
-    rivals = np.sort(np.delete(nearest, word))[:_RIVALS].mean()
-    mismatch = nearest[word] / max(rivals, 1e-3) ** _RIVAL_WEIGHT
-    return float(1 / (1 + (mismatch / _EVEN_MISMATCH) ** _STEEPNESS))
 
 
 def _decoys(vocabulary: Vocabulary) -> list[WordSound]:

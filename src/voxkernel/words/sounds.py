@@ -62,8 +62,8 @@ class Hearing:
         kept = power[sounding(power, noise, self.range_db)]
         clean = np.maximum(kept - OVERSUBTRACTION * noise, 0) / loud_level(power, noise)
         cepstra = (clean + 10 ** (-self.floor_db / 10)) ** self.exponent @ _cosines(bands)
-        cepstra = stretched(cepstra - MEAN_SHARE * cepstra.mean(axis=0), length)
-        return append_deltas(smooth(cepstra).astype(np.float32), 1)
+        even = stretched(cepstra - MEAN_SHARE * cepstra.mean(axis=0), length)
+        return append_deltas(smooth(even).astype(np.float32), 1)
 
 
 HEARINGS = (Hearing(30, 45, 36, 0.06), Hearing(20, 32, 33, 0.16), Hearing(-np.inf, 22, 30, 0.25))
