@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from voxkernel.service.decisions import Decision as Decision
     from voxkernel.service.decisions import Identification as Identification
     from voxkernel.service.service import Service as Service
+    from voxkernel.service.shortcuts import adapt as adapt
     from voxkernel.service.shortcuts import enroll as enroll
     from voxkernel.service.shortcuts import identify as identify
     from voxkernel.service.shortcuts import verify as verify
@@ -53,7 +54,7 @@ _EXPORTS = {
     "service.comparison": ["compare"],
     "service.decisions": ["Decision", "Identification"],
     "service.service": ["Service"],
-    "service.shortcuts": ["enroll", "identify", "verify"],
+    "service.shortcuts": ["adapt", "enroll", "identify", "verify"],
     "service.words": ["Words"],
     "words.streams": ["Microphone"],
 }

@@ -27,15 +27,15 @@ def test_a_taken_name_needs_append_or_replace(service, clip):
 
 
 def test_appending_equals_enrolling_at_once_and_rollback_undoes_it(service, clip):
-    before = service.verify("john", clip("john", 4))
+    before = service.verify("john", clip("john", 4), adapt=False)
     appended = service.enroll("john", clip("john", 3), append=True)
     whole = service.enroll("whole", (clip("john", number) for number in (1, 2, 3)))
     assert (appended.version, appended.files, appended.speech_seconds) == (2, 3, whole.speech_seconds)
-    after = service.verify("john", clip("john", 4))
-    assert after.score == pytest.approx(service.verify("whole", clip("john", 4)).score, abs=1e-3)
+    after = service.verify("john", clip("john", 4), adapt=False)
+    assert after.score == pytest.approx(service.verify("whole", clip("john", 4), adapt=False).score, abs=1e-3)
     assert after.score != before.score
     assert service.speakers.rollback("john").version == 1
-    assert service.verify("john", clip("john", 4)) == before
+    assert service.verify("john", clip("john", 4), adapt=False) == before
     for to in (None, 2):
         with pytest.raises(errors.BadRequest, match="john"):
             service.speakers.rollback("john", to=to)

@@ -10,7 +10,18 @@ from typing import Annotated
 
 import typer
 
-from voxkernel.cli import deciding, demo, enroll, evaluation, features, scoring, speakers, training, words
+from voxkernel.cli import (
+    adapt,
+    deciding,
+    demo,
+    enroll,
+    evaluation,
+    features,
+    scoring,
+    speakers,
+    training,
+    words,
+)
 from voxkernel.cli.common import exit_status
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
@@ -18,6 +29,7 @@ app.command("demo")(demo.demo)
 app.command("compare")(deciding.compare)
 app.command("enroll")(enroll.enroll)
 app.command("verify")(deciding.verify)
+app.command("adapt")(adapt.adapt)
 app.command("identify")(deciding.identify)
 app.add_typer(speakers.app, name="speakers")
 app.add_typer(words.app, name="words")

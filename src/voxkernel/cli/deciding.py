@@ -40,6 +40,9 @@ def verify(
     file: AudioArgument,
     far: FarOption = DEFAULT_FAR,
     cost: CostOption = None,
+    adapt: Annotated[
+        bool, typer.Option("--adapt/--no-adapt", help="Let the profile learn from a sure acceptance.")
+    ] = True,
     channel: ChannelOption = None,
     store: StoreOption = None,
     model: ModelOption = None,
@@ -48,7 +51,8 @@ def verify(
     """Is this the enrolled person speaking?"""
     from voxkernel import Clip, verify
 
-    _answer(verify(name, Clip(file, channel), far=far, cost=cost, store=store, model=model), as_json)
+    clip = Clip(file, channel)
+    _answer(verify(name, clip, far=far, cost=cost, adapt=adapt, store=store, model=model), as_json)
 
 
 def identify(

@@ -12,6 +12,9 @@ from voxkernel.cli.speakers import amount_of_speech
 def enroll(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A name or an ID, in any script.")],
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings of that person alone.")],
+    passphrase: Annotated[
+        bool, typer.Option("--passphrase", help="The files are three or more takes of a spoken password.")
+    ] = False,
     append: Annotated[bool, typer.Option("--append", help="Add them to an enrolled name.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Erase the name's old voiceprint.")] = False,
     force: Annotated[
@@ -26,7 +29,16 @@ def enroll(
     from voxkernel import Clip, enroll
 
     clips = [Clip(file, channel) for file in files]
-    speaker = enroll(name, clips, append=append, replace=replace, force=force, store=store, model=model)
+    speaker = enroll(
+        name,
+        clips,
+        passphrase=passphrase,
+        append=append,
+        replace=replace,
+        force=force,
+        store=store,
+        model=model,
+    )
     text = f"{'Updated' if append else 'Enrolled'} {speaker.name}: {amount_of_speech(speaker)}."
     if speaker.more_speech_seconds >= 1:
         text += f"\nAdd {speaker.more_speech_seconds:.0f} s more with --append, for fewer false rejects."

@@ -35,6 +35,15 @@ def score(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="SCORES", help="The file to write.")],
     enroll: EnrollOption = None,
     model: ModelOption = None,
+    passphrase: Annotated[
+        bool, typer.Option("--passphrase", help="Each model's files are takes of a spoken password.")
+    ] = False,
+    adapt: Annotated[
+        str,
+        typer.Option(
+            metavar="none|unsupervised|supervised", help="Let models learn from their trials, in order."
+        ),
+    ] = "none",
     decisions: Annotated[
         bool, typer.Option("--decisions", help="Add accept or reject to each line.")
     ] = False,
@@ -55,6 +64,8 @@ def score(
         enroll,
         trials,
         model=model,
+        passphrase=passphrase,
+        adapt=adapt,
         decisions=decisions,
         far=far,
         cost=cost,

@@ -43,6 +43,7 @@ def show_(name: NameArgument, store: StoreOption = None, as_json: JsonOption = F
         f"Rejections in a row: {person.rejections}{lock}.",
         _table(("version", "time", "cause", "files", "seconds", "score"), versions),
         _attempts(person.attempts),
+        *([str(person.trend)] if person.trend else []),
     ]
     show(person, "\n\n".join(parts), as_json=as_json)
 
@@ -122,6 +123,8 @@ def import_(
 
 
 def amount_of_speech(person: "Speaker") -> str:
+    if person.system == "passphrase":
+        return f"a pass-phrase, from {person.files} takes"
     return f"{person.speech_seconds:.1f} s of speech in {person.files} file{'s' * (person.files != 1)}"
 
 

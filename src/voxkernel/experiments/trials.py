@@ -1,7 +1,7 @@
 """Running a trial list: every file is observed once, and every model enrolled once."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,13 +14,18 @@ from voxkernel.corpus.enrolments import Experiment, read_experiment
 from voxkernel.corpus.scores import write_scores
 from voxkernel.corpus.tables import ListPath
 from voxkernel.corpus.trials import Trials
-from voxkernel.errors import UnusableAudio
+from voxkernel.errors import BadList, BadRequest, UnusableAudio
+from voxkernel.experiments.adapting import run_adapting
 from voxkernel.recipes.model import ModelSource, load_model
 from voxkernel.recipes.progress import with_progress
 from voxkernel.recipes.workers import workers
 from voxkernel.scoring.metrics import Cost, as_cost
+from voxkernel.service.enrolment import extended
+from voxkernel.service.listening import hear_file
+from voxkernel.service.voices import SPEAKER
+from voxkernel.verifiers.adaptation import Mode
 from voxkernel.verifiers.blocks import measure_in_blocks
-from voxkernel.verifiers.fused import Observation
+from voxkernel.verifiers.passphrase import PASSPHRASE
 from voxkernel.verifiers.system import DEFAULT_FAR, System
 
 log = logging.getLogger(__name__)
@@ -53,6 +58,8 @@ def score(
     trials: ListPath,
     *,
     model: ModelSource = None,
+    passphrase: bool = False,
+    adapt: Mode | str = Mode.NONE,
     decisions: bool = False,
     far: float = DEFAULT_FAR,
     cost: Cost | str | None = None,
@@ -62,12 +69,23 @@ def score(
     jobs: int | None = None,
     progress: bool = True,
 ) -> Scored:
-    """Score a trial list, with no store. With `decisions`, also decide at `far` or `cost`."""
-    system, cost = load_model(model).system(), None if cost is None else as_cost(cost)
+    """Score a trial list, with no store. With `decisions`, also decide at `far` or `cost`.
+
+    With `adapt`, trials run in order, a day apart, and each is scored before it may change its model.
+    Only "supervised" reads the labels.
+    """
+    if adapt not in tuple(Mode):
+        raise BadRequest(f"adapt is one of {', '.join(Mode)}; not {adapt!r}.")
+    system = load_model(model).system(PASSPHRASE if passphrase else SPEAKER)
+    cost = None if cost is None else as_cost(cost)
     if decisions and not cost:
         system.check_far(far)
     experiment = read_experiment(enroll, trials, tests=tests, root=root)
-    run = run_trials(system, experiment, channel=channel, jobs=jobs, progress=progress)
+    if adapt == Mode.SUPERVISED and experiment.trials.labels is None:
+        raise BadList(
+            f"{trials}: has no labels, and supervised adaptation learns from the targets. Add them."
+        )
+    run = run_trials(system, experiment, adapt=Mode(adapt), channel=channel, jobs=jobs, progress=progress)
     scores, accepted = np.full(len(run.usable), -np.inf), None
     scores[run.usable] = system.llr(run.raw, run.measures)
     if decisions:
@@ -77,7 +95,13 @@ def score(
 
 
 def run_trials(
-    system: System, experiment: Experiment, *, channel: int | None, jobs: int | None, progress: bool
+    system: System,
+    experiment: Experiment,
+    *,
+    adapt: Mode = Mode.NONE,
+    channel: int | None,
+    jobs: int | None,
+    progress: bool,
 ) -> Run:
     """A model is enrolled from its usable files; one with none, like an unusable test, is not scored."""
     clips = list(dict.fromkeys([clip for own in experiment.enrolments for clip in own] + experiment.tests))
@@ -86,10 +110,14 @@ def run_trials(
         def step(label: str) -> Map:
             return with_progress(pool, label) if progress else pool
 
-        results = dict(zip(clips, step("observing")(partial(_observe, system, channel), clips), strict=True))
-        seen = {clip: result for clip, result in results.items() if isinstance(result, Observation)}
+        observe = partial(
+            _observe, system.observe if adapt == Mode.NONE else partial(hear_file, system), channel
+        )
+        results = dict(zip(clips, step("observing")(observe, clips), strict=True))
+        seen = {clip: result for clip, result in results.items() if not isinstance(result, str)}
         enrolments = [[seen[clip] for clip in own if clip in seen] for own in experiment.enrolments]
-        voiceprints = list(step("enrolling")(system.enroll, filter(None, enrolments)))
+        enroll = system.enroll if adapt == Mode.NONE else partial(extended, system, None)
+        enrolled = list(step("enrolling")(enroll, filter(None, enrolments)))
         pairs = np.column_stack(
             [
                 _renumbered([bool(own) for own in enrolments])[experiment.pairs[:, 0]],
@@ -97,19 +125,25 @@ def run_trials(
             ]
         )
         usable = pairs.min(axis=1) >= 0
-        observations = [seen[clip] for clip in experiment.tests if clip in seen]
-        raw, measures = measure_in_blocks(
-            system.extractor.verifier, voiceprints, observations, pairs[usable], step("scoring")
-        )
+        tests, pairs = [seen[clip] for clip in experiment.tests if clip in seen], pairs[usable]
+        if adapt == Mode.NONE:
+            raw, measures = measure_in_blocks(
+                system.extractor.verifier, enrolled, tests, pairs, step("scoring")
+            )
+        else:
+            labels = experiment.trials.labels
+            vouched = labels[usable] if adapt == Mode.SUPERVISED and labels is not None else None
+            raw, measures, _ = run_adapting(system, enrolled, tests, pairs, vouched, step("adapting"))
     unusable = list(dict.fromkeys(result for result in results.values() if isinstance(result, str)))
     for reason in unusable:
         log.warning("Unusable: %s", reason)
     return Run(experiment.trials, usable, raw, measures, unusable)
 
 
-def _observe(system: System, channel: int | None, clip: Clip) -> Observation | str:
+def _observe(observe: Callable[[Clip], object], channel: int | None, clip: Clip) -> object:
+    """The reason, as text, if the file is unusable."""
     try:
-        return system.observe(as_clip(clip, channel))
+        return observe(as_clip(clip, channel))
     except UnusableAudio as error:
         return str(error)
 

@@ -20,6 +20,7 @@ class Decision:
     speech_seconds: float
     name: str | None  # None from `compare`
     model: str
+    adapted: bool = False  # whether the profile learnt from this recording
 
     @classmethod
     def of(cls, rows: Decisions, row: int, heard: Observation, *, name: str | None, model: str) -> "Decision":
@@ -47,6 +48,8 @@ class Decision:
             f"{verdict}: score {self.score:.2f}, threshold {self.threshold:.2f}.\n"
             f"That threshold means {percent(self.far)} false accepts and about {percent(self.expected_frr)} "
             f"false rejects ({self.condition}, {self.speech_seconds:.1f} s of speech)."
+            + "\nThe profile has adapted to this recording."
+            * self.adapted
         )
 
 

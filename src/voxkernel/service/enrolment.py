@@ -1,7 +1,7 @@
 """Make a profile, or add recordings to one."""
 
+import dataclasses
 import os
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from numbers import Real
@@ -10,17 +10,23 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from voxkernel import archive
 from voxkernel.audio.recording import Audio
-from voxkernel.errors import BadRequest, NameTaken, StoreError
-from voxkernel.service import screening
+from voxkernel.errors import BadRequest, NameTaken
+from voxkernel.service import passphrases, screening
 from voxkernel.service.catalog import Catalog, carry
 from voxkernel.service.listening import EnrolmentFile, listen
 from voxkernel.service.speakers import Speaker, describe
-from voxkernel.service.voices import SPEAKER, Voice, current_voice, profile_named
+from voxkernel.service.voices import (
+    Voice,
+    current_voice,
+    profile_named,
+    save_voice,
+    still_scored_alike,
+)
 from voxkernel.store import models, profiles
 from voxkernel.store.database import NoStore, Store
-from voxkernel.store.profiles import Cause, Version
+from voxkernel.store.profiles import Cause
+from voxkernel.verifiers.passphrase import PASSPHRASE, is_passphrase
 from voxkernel.verifiers.system import System
 
 MAX_FILES = 500  # in one call
@@ -33,7 +39,14 @@ class Enrolled(Speaker):
 
 
 def enroll(
-    store: Store, catalog: Catalog, name: str, recordings: Sequence[Audio], *, replace: bool, force: bool
+    store: Store,
+    catalog: Catalog,
+    name: str,
+    recordings: Sequence[Audio],
+    *,
+    job: str,
+    replace: bool,
+    force: bool,
 ) -> Enrolled:
     model = catalog.default
     try:
@@ -43,37 +56,46 @@ def enroll(
                 model = catalog.scoring(connection, model.digest)
     except NoStore:
         pass
-    system = model.system(SPEAKER)
+    system = model.system(job)
+    if job == PASSPHRASE:
+        passphrases.check_count(len(recordings))
     files, warnings = _listen(system, recordings, force)
-    voice = _extended(system, None, files)
+    if job == PASSPHRASE and not force:
+        warnings += passphrases.check_takes(system, files, None)
+    voice = extended(system, None, files)
     with (store.erasing if replace else store.writing)(create=True) as connection:
         _check_free(connection, name, replace)
         carry(connection, model)
-        profile_id = profiles.start(connection, name, SPEAKER, model.digest)
-        _save(connection, profile_id, voice, 1, Cause.ENROLL, None)
+        profile_id = profiles.start(connection, name, job, model.digest)
+        save_voice(connection, profile_id, voice, Cause.ENROLL, None)
         if replace:
             models.drop_unused(connection)
         return Enrolled(**asdict(describe(connection, name)), warnings=tuple(warnings))
 
 
 def append(
-    store: Store, catalog: Catalog, name: str, recordings: Sequence[Audio], *, force: bool
+    store: Store, catalog: Catalog, name: str, recordings: Sequence[Audio], *, passphrase: bool, force: bool
 ) -> Enrolled:
     with store.reading() as connection:
         before = profile_named(connection, name)
         system = catalog.scoring(connection, before.model).system(before.system)
+    if passphrase and before.system != PASSPHRASE:
+        raise BadRequest(
+            f"{name!r} is enrolled for free speech. For a pass-phrase, use --replace or another name."
+        )
     files, warnings = _listen(system, recordings, force)
     with store.writing() as connection:  # from here on nobody else can update it
-        profile = profile_named(connection, name)
-        if (profile.model, profile.system) != (before.model, before.system):
-            raise StoreError(f"{name!r} was enrolled anew with another model meanwhile. Try again.")
+        profile = still_scored_alike(connection, before)
         prior = current_voice(connection, profile)
         score = screening.score_against(system, prior.voiceprint, [file.observation for file in files])
         if not force:
-            screening.check_repeats(files, prior.fingerprints)
-            warnings += screening.check_owner(score, files)
-        number = profiles.history(connection, profile.id)[profile.version_id].number + 1
-        _save(connection, profile.id, _extended(system, prior, files), number, Cause.APPEND, score)
+            screening.check_repeats(files, (*prior.fingerprints, *prior.learnt))
+            warnings += (
+                passphrases.check_takes(system, files, prior.voiceprint)
+                if profile.system == PASSPHRASE
+                else screening.check_owner(score, files)
+            )
+        save_voice(connection, profile.id, extended(system, prior, files), Cause.APPEND, score)
         return Enrolled(**asdict(describe(connection, name)), warnings=tuple(warnings))
 
 
@@ -108,21 +130,20 @@ def _listen(
         files.append(file)
     if not force:
         screening.check_repeats(files)
-        warnings += screening.check_one_person(system, files)
+        warnings += [] if is_passphrase(system) else screening.check_one_person(system, files)
     return files, warnings
 
 
-def _extended(system: System, prior: Voice | None, files: Sequence[EnrolmentFile]) -> Voice:
-    voiceprint = system.enroll([file.observation for file in files], prior.voiceprint if prior else None)
-    fingerprints = (*(prior.fingerprints if prior else ()), *(file.fingerprint for file in files))
-    return Voice(voiceprint, fingerprints[-FINGERPRINTS_KEPT:])
-
-
-def _save(
-    connection: sa.Connection, profile_id: int, voice: Voice, number: int, cause: str, score: float | None
-) -> None:
-    files, seconds = voice.voiceprint.files, round(voice.voiceprint.quality.seconds, 2)
-    version = Version(
-        number=number, cause=cause, time=time.time(), score=score, files=files, speech_seconds=seconds
+def extended(system: System, prior: Voice | None, files: Sequence[EnrolmentFile]) -> Voice:
+    observations, fingerprints = (
+        [file.observation for file in files],
+        tuple(file.fingerprint for file in files),
     )
-    profiles.add_version(connection, profile_id, version, archive.pack(voice))
+    if prior is None:
+        return Voice(system.enroll(observations), fingerprints[-FINGERPRINTS_KEPT:])
+    return dataclasses.replace(
+        prior,
+        voiceprint=system.enroll(observations, prior.voiceprint),
+        enrolment=prior.enrolment and system.enroll(observations, prior.enrolment),
+        fingerprints=(*prior.fingerprints, *fingerprints)[-FINGERPRINTS_KEPT:],
+    )

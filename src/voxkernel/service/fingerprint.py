@@ -40,12 +40,17 @@ def fingerprint(speech: Speech) -> Fingerprint:
     return Fingerprint(np.packbits(slopes[2:] > slopes[:-2], axis=1), mask)
 
 
-def likeness(fingerprints: Sequence[Fingerprint]) -> Doubles:
-    """(N, N): for each pair, the correlation at the best offset, over the shorter one's speech."""
-    spectra = np.array([np.fft.rfft(_signs(each), 2 * _FRAMES, axis=0) for each in fingerprints])
-    counts = np.array([each.speech.sum() * _BITS for each in fingerprints])
-    peaks = [np.fft.irfft(np.einsum("nfb,fb->nf", spectra, own.conj())).max(axis=1) for own in spectra]
-    return np.asarray(np.array(peaks) / np.minimum.outer(counts, counts), np.float64)
+def likeness(fingerprints: Sequence[Fingerprint], others: Sequence[Fingerprint] | None = None) -> Doubles:
+    """Each with each, or with each of `others`: the correlation at the best offset, over the shorter one."""
+    every = [*fingerprints, *(others or ())]
+    size = 2 << (max(len(each.speech) for each in every) - 1).bit_length()
+    spectra = np.array([np.fft.rfft(_signs(each), size, axis=0) for each in every])
+    counts = np.array([each.speech.sum() * _BITS for each in every])
+    rows, columns = slice(len(fingerprints)), slice(len(fingerprints) if others else 0, None)
+    peaks = [
+        np.fft.irfft(np.einsum("nfb,fb->nf", spectra[columns], x.conj())).max(axis=1) for x in spectra[rows]
+    ]
+    return np.asarray(np.array(peaks) / np.minimum.outer(counts[rows], counts[columns]), np.float64)
 
 
 def _signs(each: Fingerprint) -> Doubles:

@@ -11,6 +11,7 @@ from voxkernel.frontend.speech import Speech, speech_pieces
 from voxkernel.service.fingerprint import Fingerprint, fingerprint
 from voxkernel.verifiers.fused import Observation
 from voxkernel.verifiers.hearing import Heard, hear
+from voxkernel.verifiers.passphrase import is_passphrase
 from voxkernel.verifiers.protocol import total
 from voxkernel.verifiers.system import System
 
@@ -31,8 +32,8 @@ class EnrolmentFile:
         return self.observation.source
 
 
-def listen(system: System, audio: Audio) -> tuple[EnrolmentFile, list[Observation]]:
-    """The file, and short stretches from all over it, each observed alone."""
+def listen(system: System, audio: Audio, *, cut: bool = True) -> tuple[EnrolmentFile, list[Observation]]:
+    """The file and, if it is free speech to `cut`, short stretches from all over it, each observed alone."""
     observe = system.extractor.verifier.observe
     pieces: list[Observation] = []
     stretches: list[Observation] = []
@@ -40,8 +41,13 @@ def listen(system: System, audio: Audio) -> tuple[EnrolmentFile, list[Observatio
         if not pieces:
             opening, source = fingerprint(heard.speech), heard.speech.recording.source
         pieces.append(observe(heard))
-        stretches += [observe(Heard(stretch)) for stretch in _stretches(heard.speech)]
+        if cut and not is_passphrase(system):
+            stretches += [observe(Heard(stretch)) for stretch in _stretches(heard.speech)]
     return EnrolmentFile(replace(total(pieces), source=source), opening), _spread(stretches)
+
+
+def hear_file(system: System, audio: Audio) -> EnrolmentFile:
+    return listen(system, audio, cut=False)[0]
 
 
 def observe_with_each(systems: Sequence[System], audio: Audio) -> list[Observation]:

@@ -14,6 +14,7 @@ from voxkernel.service.comparison import ONE_PAIR
 from voxkernel.service.fingerprint import Fingerprint, likeness
 from voxkernel.service.listening import MIN_STRETCHES, EnrolmentFile
 from voxkernel.verifiers.fused import Observation, Voiceprint
+from voxkernel.verifiers.passphrase import is_passphrase
 from voxkernel.verifiers.protocol import score_all, total
 from voxkernel.verifiers.system import System
 
@@ -93,4 +94,6 @@ def two_groups(system: System, observations: Sequence[Observation], *, least: in
 
 
 def score_against(system: System, voiceprint: Voiceprint, observations: Sequence[Observation]) -> float:
-    return float(system.score([voiceprint], [total(observations)], ONE_PAIR)[0])
+    """Of free speech, all of it together; of a pass-phrase's takes, which do not add, the worst."""
+    tests = observations if is_passphrase(system) else [total(observations)]
+    return min(float(system.score([voiceprint], [test], ONE_PAIR)[0]) for test in tests)

@@ -7,15 +7,17 @@ from voxkernel.audio.recording import Audio
 from voxkernel.errors import BadRequest
 from voxkernel.recipes.model import Model, ModelSource
 from voxkernel.scoring.metrics import Cost
-from voxkernel.service import comparison, enrolment, identification, verification
+from voxkernel.service import adaptation, comparison, enrolment, identification, verification
 from voxkernel.service.catalog import Catalog
 from voxkernel.service.compiling import announce_compiling
 from voxkernel.service.decisions import Decision, Identification, chosen_cost
 from voxkernel.service.gallery import Gallery
 from voxkernel.service.names import clean_name
 from voxkernel.service.speakers import Speakers
+from voxkernel.service.voices import SPEAKER
 from voxkernel.store.backends import Location
 from voxkernel.store.database import Store
+from voxkernel.verifiers.passphrase import PASSPHRASE
 from voxkernel.verifiers.system import DEFAULT_FAR
 
 
@@ -56,27 +58,52 @@ class Service:
         name: str,
         audio: Audio | Iterable[Audio],
         *,
+        passphrase: bool = False,
         append: bool = False,
         replace: bool = False,
         force: bool = False,
     ) -> enrolment.Enrolled:
         """Learn a voice from one or more recordings. A taken name needs `append` or `replace`.
 
+        With `passphrase`, they are three or more takes of one phrase, which `verify` will then ask for.
         `force` skips the checks for a repeated recording and for a second voice.
         """
         name, recordings = clean_name(name), enrolment.as_recordings(audio)
         if append and replace:
             raise BadRequest("Choose one of append and replace.")
         if append:
-            return enrolment.append(self.store, self._catalog, name, recordings, force=force)
-        return enrolment.enroll(self.store, self._catalog, name, recordings, replace=replace, force=force)
+            return enrolment.append(
+                self.store, self._catalog, name, recordings, passphrase=passphrase, force=force
+            )
+        job = PASSPHRASE if passphrase else SPEAKER
+        return enrolment.enroll(
+            self.store, self._catalog, name, recordings, job=job, replace=replace, force=force
+        )
 
     def verify(
-        self, name: str, audio: Audio, *, far: float = DEFAULT_FAR, cost: Cost | str | None = None
+        self,
+        name: str,
+        audio: Audio,
+        *,
+        far: float = DEFAULT_FAR,
+        cost: Cost | str | None = None,
+        adapt: bool = True,
     ) -> Decision:
-        """Is this `name` speaking? Raises Locked after five rejections in a row."""
+        """Is this `name` speaking? Raises Locked after five rejections in a row.
+
+        With `adapt`, the profile learns from a recording that leaves no doubt.
+        """
         cost = chosen_cost(cost)
-        return verification.verify(self.store, self._catalog, clean_name(name), audio, far=far, cost=cost)
+        return verification.verify(
+            self.store, self._catalog, clean_name(name), audio, far=far, cost=cost, adapt=adapt
+        )
+
+    def adapt(self, name: str, audio: Audio, *, force: bool = False) -> adaptation.Adapted:
+        """Learn from a recording whose speaker you have proved another way, and end any lock.
+
+        A voice that is plainly someone else's is refused, unless `force`.
+        """
+        return adaptation.adapt(self.store, self._catalog, clean_name(name), audio, force=force)
 
     def identify(
         self, audio: Audio, *, top: int = 5, far: float = DEFAULT_FAR, cost: Cost | str | None = None

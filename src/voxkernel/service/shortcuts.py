@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from voxkernel.audio.recording import Audio
 from voxkernel.recipes.model import ModelSource
 from voxkernel.scoring.metrics import Cost
+from voxkernel.service.adaptation import Adapted
 from voxkernel.service.decisions import Decision, Identification
 from voxkernel.service.enrolment import Enrolled
 from voxkernel.service.service import Service
@@ -16,6 +17,7 @@ def enroll(
     name: str,
     audio: Audio | Iterable[Audio],
     *,
+    passphrase: bool = False,
     append: bool = False,
     replace: bool = False,
     force: bool = False,
@@ -24,7 +26,7 @@ def enroll(
 ) -> Enrolled:
     """Learn a voice from one or more recordings. See `Service.enroll`."""
     with Service(store, model) as service:
-        return service.enroll(name, audio, append=append, replace=replace, force=force)
+        return service.enroll(name, audio, passphrase=passphrase, append=append, replace=replace, force=force)
 
 
 def verify(
@@ -33,12 +35,21 @@ def verify(
     *,
     far: float = DEFAULT_FAR,
     cost: Cost | str | None = None,
+    adapt: bool = True,
     store: Location = None,
     model: ModelSource = None,
 ) -> Decision:
     """Is this `name` speaking? See `Service.verify`."""
     with Service(store, model) as service:
-        return service.verify(name, audio, far=far, cost=cost)
+        return service.verify(name, audio, far=far, cost=cost, adapt=adapt)
+
+
+def adapt(
+    name: str, audio: Audio, *, force: bool = False, store: Location = None, model: ModelSource = None
+) -> Adapted:
+    """Learn from a recording whose speaker you vouch for. See `Service.adapt`."""
+    with Service(store, model) as service:
+        return service.adapt(name, audio, force=force)
 
 
 def identify(

@@ -10,10 +10,11 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from voxkernel.errors import BadRequest
-from voxkernel.service import lockout, trail, transfer
+from voxkernel.service import lockout, trail, transfer, trend
 from voxkernel.service.names import clean_name
 from voxkernel.service.trail import Attempt, dated, moment
-from voxkernel.service.voices import profile_named
+from voxkernel.service.trend import Trend
+from voxkernel.service.voices import SPEAKER, profile_named
 from voxkernel.store import models, profiles
 from voxkernel.store.database import NoStore, Store
 from voxkernel.store.profiles import Profile, Version
@@ -54,6 +55,7 @@ class Update:
 class SpeakerHistory(Speaker):
     versions: tuple[Update, ...]
     attempts: tuple[Attempt, ...]  # the latest, oldest first
+    trend: Trend | None
 
 
 @dataclass(frozen=True)
@@ -76,10 +78,12 @@ class Speakers:
         with self.store.reading() as connection:
             profile = profile_named(connection, clean_name(name))
             versions = profiles.history(connection, profile.id)
+            attempts = trail.latest(connection, profile.id, trend.ATTEMPTS, time.time())
             return SpeakerHistory(
                 **asdict(_speaker(profile, versions, models.entries(connection))),
                 versions=tuple(Update(**dated(version)) for version in versions.values()),
-                attempts=trail.latest(connection, profile.id, _ATTEMPTS_SHOWN, time.time()),
+                attempts=attempts[-_ATTEMPTS_SHOWN:],
+                trend=trend.trend_of(attempts),
             )
 
     def audit(self, name: str | None = None, *, limit: int = 100) -> tuple[Attempt, ...]:
@@ -135,6 +139,7 @@ def _speaker(
 ) -> Speaker:
     version = versions[profile.version_id]
     until = profile.locked_until if lockout.seconds_left(profile, time.time()) else None
+    advised = ADVISED_SPEECH_SECONDS if profile.system == SPEAKER else 0
     return Speaker(
         name=profile.name,
         system=profile.system,
@@ -143,7 +148,7 @@ def _speaker(
         updated=moment(version.time),
         files=version.files,
         speech_seconds=version.speech_seconds,
-        more_speech_seconds=round(max(ADVISED_SPEECH_SECONDS - version.speech_seconds, 0.0), 2),
+        more_speech_seconds=round(max(advised - version.speech_seconds, 0.0), 2),
         rejections=profile.rejections,
         locked_until=None if until is None else moment(until),
     )

@@ -1,22 +1,26 @@
 """Is this the person whom the caller names?"""
 
 import time
+from dataclasses import replace
 
 from voxkernel.audio.recording import Audio
 from voxkernel.errors import StoreError
 from voxkernel.scoring.metrics import Cost
 from voxkernel.service import lockout, trail
+from voxkernel.service.adaptation import adapt_alone
 from voxkernel.service.catalog import Catalog
 from voxkernel.service.comparison import ONE_PAIR
 from voxkernel.service.decisions import Decision
+from voxkernel.service.listening import EnrolmentFile, hear_file
 from voxkernel.service.voices import current_voice, profile_named
 from voxkernel.store import profiles
 from voxkernel.store.database import Store
 from voxkernel.store.profiles import Profile
+from voxkernel.verifiers.system import System
 
 
 def verify(
-    store: Store, catalog: Catalog, name: str, audio: Audio, *, far: float, cost: Cost | None
+    store: Store, catalog: Catalog, name: str, audio: Audio, *, far: float, cost: Cost | None, adapt: bool
 ) -> Decision:
     with store.reading() as connection:
         profile = profile_named(connection, name)
@@ -27,13 +31,16 @@ def verify(
             trail.record(connection, profile_named(connection, name).id, "verify", None, now)
         raise lockout.refusal(profile, now)
     system = model.system(profile.system)
-    heard = system.observe(audio)
+    file = hear_file(system, audio) if adapt else None
+    heard = file.observation if file else system.observe(audio)
     rows = system.decide([voiceprint], [heard], ONE_PAIR, far=far, cost=cost)
-    return _settle(store, profile, Decision.of(rows, 0, heard, name=name, model=model.name))
+    return _settle(store, profile, Decision.of(rows, 0, heard, name=name, model=model.name), system, file)
 
 
-def _settle(store: Store, scored: Profile, decision: Decision) -> Decision:
-    """Count the attempt, and only then tell its result.
+def _settle(
+    store: Store, scored: Profile, decision: Decision, system: System, file: EnrolmentFile | None
+) -> Decision:
+    """Count the attempt, learn from any `file` that deserves it, and only then tell the result.
 
     Attempts are scored side by side but settled one at a time. One that finds the name locked
     by then is not told its result, so a burst gets no more tries than a queue would.
@@ -46,6 +53,10 @@ def _settle(store: Store, scored: Profile, decision: Decision) -> Decision:
         trail.record(connection, profile.id, "verify", None if locked else decision, now)
         if not locked:
             lockout.count_attempt(connection, profile, now, accepted=decision.accepted)
+            if decision and file:
+                decision = replace(
+                    decision, adapted=adapt_alone(connection, system, profile, file, decision.score)
+                )
     if locked:
         raise lockout.refusal(profile, now)
     return decision

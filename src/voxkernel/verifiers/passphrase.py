@@ -14,7 +14,7 @@ from voxkernel.frontend.quality import Quality
 from voxkernel.frontend.runs import widen
 from voxkernel.frontend.speech import FRAMES_PER_SECOND, Speech, detect_speech
 from voxkernel.verifiers.hearing import Heard
-from voxkernel.verifiers.system import Extractor
+from voxkernel.verifiers.system import Extractor, System
 
 PASSPHRASE = "passphrase"  # the system's name in a model and a profile
 MAX_SECONDS = 15  # of sound in one take
@@ -39,6 +39,10 @@ class PhraseExtractor(Extractor):
                 "pass-phrase again, with a moment of quiet before and after."
             )
         yield take
+
+
+def is_passphrase(system: System) -> bool:
+    return isinstance(system.extractor, PhraseExtractor)
 
 
 def find_take(recording: Recording, min_seconds: float) -> Heard:

@@ -1,0 +1,118 @@
+"""How a voiceprint follows a changing voice: one pure function, for the service and for trial lists.
+
+An impostor who is learnt once gets in for good. So without a caller's word for the identity, a recording
+must pass a gate far stricter than acceptance, and the enrolment, which nobody can move, must agree.
+"""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import numpy as np
+
+from voxkernel.arrays import Doubles, Mask, Scores
+from voxkernel.verifiers.fused import Observation, Side, Voiceprint
+from voxkernel.verifiers.passphrase import is_passphrase
+from voxkernel.verifiers.sums import has_sums, mix, scaled
+from voxkernel.verifiers.system import System
+
+HOURS_APART = 6  # between unsupervised updates
+LEAST_CALIBRATED_FAR = 0.001  # a calibration that cannot vouch for this cannot place the gate
+PLAINLY_OTHER = -4.0  # a log likelihood ratio
+_MOST_SECONDS = 20.0  # that one recording counts for
+_BOTH = np.array([[0, 0], [1, 0]])
+
+
+class Mode(StrEnum):
+    NONE = "none"
+    UNSUPERVISED = "unsupervised"
+    SUPERVISED = "supervised"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    gate_far: float  # the share of strangers that would pass the gate of the current voiceprint
+    enrolment_far: float  # and that of the enrolment
+    keep: float  # the weight that old evidence keeps at each update
+    enrolment_floor: float  # the enrolment's weight fades from 1 to this, and no further
+
+
+FREE_SPEECH = Policy(gate_far=1e-5, enrolment_far=1e-4, keep=0.9, enrolment_floor=1.0)
+PASSPHRASE = Policy(gate_far=1e-4, enrolment_far=1e-2, keep=0.7, enrolment_floor=0.4)
+
+
+@dataclass(frozen=True, eq=False)
+class Lineage:
+    enrolment: Voiceprint
+    current: Voiceprint
+    adapted_at: float | None = None  # the time of the last unsupervised update, in seconds
+
+
+def policy_for(system: System) -> Policy:
+    return PASSPHRASE if is_passphrase(system) else FREE_SPEECH
+
+
+def update(
+    system: System,
+    lineage: Lineage,
+    observation: Observation,
+    now: float,
+    *,
+    supervised: bool,
+    policy: Policy,
+) -> Lineage | None:
+    """The lineage after learning from one recording, or None if it must not be learnt."""
+    if supervised:
+        return replace(lineage, current=_learn(system, lineage, observation, policy))
+    if not is_due(lineage, now) or not can_adapt_alone(system, observation):
+        return None
+    raw, measures = system.extractor.verifier.measure(
+        [lineage.current, lineage.enrolment], [observation], _BOTH
+    )
+    gates = (
+        passes(system, raw, measures, policy.gate_far),
+        passes(system, raw, measures, policy.enrolment_far),
+    )
+    if not (gates[0][0] and gates[1][1]):
+        return None
+    return Lineage(lineage.enrolment, _learn(system, lineage, observation, policy), now)
+
+
+def is_plainly_other(system: System, lineage: Lineage, observation: Observation) -> bool:
+    """Whether it scores like an ordinary stranger, as the voice is now and as it was enrolled."""
+    scores = system.score([lineage.current, lineage.enrolment], [observation], _BOTH)
+    return bool(scores.max() < PLAINLY_OTHER)
+
+
+def is_due(lineage: Lineage, now: float) -> bool:
+    return lineage.adapted_at is None or now - lineage.adapted_at >= HOURS_APART * 3600
+
+
+def can_adapt_alone(system: System, observation: Observation) -> bool:
+    """Not if a part keeps something other than sums, for then one long recording could swamp the rest."""
+    weighable = is_passphrase(system) or all(map(has_sums, observation.parts.values()))
+    return weighable and system.smallest_far <= LEAST_CALIBRATED_FAR
+
+
+def passes(system: System, raw: Scores, measures: Doubles, far: float) -> Mask:
+    """Which trials clear a gate. Its rate may lie past the calibration data, on the tail's continuation."""
+    passed = np.zeros(len(raw), bool)
+    for calibration, at in system.by_condition(measures):
+        passed[at] = raw[at] >= calibration.raw_at_far(far, measures[at])
+    return passed
+
+
+def _learn(system: System, lineage: Lineage, observation: Observation, policy: Policy) -> Voiceprint:
+    """Fade the sums, and enrol on top of them: that solves an SVM again, and renews the Z-norm."""
+    enrolment, (first, last) = lineage.enrolment, (lineage.current.sides[at] for at in (0, -1))
+    if first.quality.narrowband:  # or a wideband side would be born that owes nothing to the enrolment
+        observation = replace(observation, quality=replace(observation.quality, narrowband=True))
+
+    def faded(side: Side) -> Side:
+        origin = enrolment.sides[-1 if side.quality.narrowband else 0]
+        return mix(side, origin, policy.keep, (1 - policy.keep) * policy.enrolment_floor)
+
+    most_seconds = min(_MOST_SECONDS, enrolment.quality.seconds)
+    if observation.quality.seconds > most_seconds:
+        observation = scaled(observation, most_seconds / observation.quality.seconds)
+    prior = Voiceprint((first if observation.quality.narrowband else faded(first), faded(last)))
+    return system.enroll([observation], prior)
