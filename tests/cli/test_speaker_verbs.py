@@ -40,7 +40,7 @@ def test_from_enrolment_to_erasure(run, tmp_path):
     assert run("enroll 007 john-1.opus john-2.opus --json")[1]["name"] == "007"
     assert run("enroll 007 john-3.opus --json")[1]["error"] == "name_taken"
     assert "in 3 files" in run("enroll 007 john-3.opus --append")[1]
-    status, decision = run("verify 007 john-4.opus --json --far 0.02")
+    status, decision = run("verify 007 john-4.opus --json --far 0.02 --no-adapt")
     assert (status, decision["accepted"], decision["far"]) == (0, True, 0.02)
     assert {"score", "threshold", "expected_frr", "condition", "speech_seconds"} <= set(decision)
     assert [run("identify", file)[0] for file in ("john-4.opus", "cori-4.opus")] == [0, 1]
