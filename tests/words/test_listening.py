@@ -136,6 +136,17 @@ def test_a_pipe_is_answered_while_it_is_still_open(taught, voice, raw):
             assert answer.result(timeout=30).word == word
 
 
+def test_ctrl_c_stops_a_pipe_that_is_waiting(taught, voice):
+    class Interrupted(io.BytesIO):
+        def read1(self, size):
+            if data := super().read1(size):
+                return data
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        list(taught.listen("ana", Raw(Interrupted(pcm(voice.quiet(3))), 16000)))
+
+
 def test_a_pipe_of_something_else_is_refused(taught):
     reading, writing = os.pipe()
     with os.fdopen(writing, "wb") as recorder:

@@ -75,28 +75,36 @@ class _Trickle:
     def __init__(self, file: Any) -> None:
         self._head, self._read = file.read(4), getattr(file, "read1", file.read)
         self.is_wav = self._head == b"RIFF"
+        self.stop: BaseException | None = None
 
     def read(self, size: int) -> bytes:
         head, self._head = self._head, b""
-        return bytes(head or self._read(size))
+        try:
+            return b"" if self.stop else bytes(head or self._read(size))
+        except (KeyboardInterrupt, SystemExit) as stop:  # PyAV would swallow these, and read on
+            self.stop = stop
+            return b""
 
 
 def _pipe(clip: Clip, rate: int, *, raw_rate: int | None = None) -> Iterator[Samples]:
     name = clip_name(clip)
     kind, options = (None, {}) if raw_rate is None else ("s16le", {"sample_rate": str(raw_rate)})
-    try:
-        with _opened(clip.source, name) as file:
-            trickle: Any = _Trickle(file)
-            if trickle.is_wav and raw_rate is None:
-                options["ignore_length"] = "1"  # a recorder cannot know it when it writes the header
+    with _opened(clip.source, name) as file:
+        trickle: Any = _Trickle(file)
+        if trickle.is_wav and raw_rate is None:
+            options["ignore_length"] = "1"  # a recorder cannot know it when it writes the header
+        try:
             with av.open(trickle, "r", kind, container_options=_PIPE_OPTIONS | options) as container:
                 frames = container.decode(audio=0) if container.streams.audio else iter(())
                 yield from _decoded(frames, clip.channel, rate, name)
-    except (av.FFmpegError, ValueError) as error:  # ValueError: the format changed in mid-stream
-        raise Unreadable(
-            f"{name}: unreadable: not a stream of audio, or a damaged one. "
-            "Send WAV, or raw 16-bit samples with their --rate."
-        ) from error
+        except (av.FFmpegError, ValueError) as error:  # ValueError: the format changed in mid-stream
+            raise Unreadable(
+                f"{name}: unreadable: not a stream of audio, or a damaged one. "
+                "Send WAV, or raw 16-bit samples with their --rate."
+            ) from error
+        finally:
+            if trickle.stop:
+                raise trickle.stop
 
 
 def _decoded(frames: Iterator[av.AudioFrame], channel: int | None, rate: int, name: str) -> Iterator[Samples]:
