@@ -18,6 +18,7 @@ from voxkernel.cli import (
     evaluation,
     features,
     scoring,
+    serve,
     speakers,
     training,
     words,
@@ -40,6 +41,7 @@ app.command("eval")(evaluation.evaluate)
 app.command("fuse")(evaluation.fuse)
 app.command("calibrate")(scoring.calibrate)
 app.command("features")(features.features)
+app.command("serve")(serve.serve)
 
 
 def _print_version(wanted: bool) -> None:

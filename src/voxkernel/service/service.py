@@ -11,10 +11,12 @@ from voxkernel.service import adaptation, comparison, enrolment, identification,
 from voxkernel.service.catalog import Catalog
 from voxkernel.service.compiling import announce_compiling
 from voxkernel.service.decisions import Decision, Identification, chosen_cost
+from voxkernel.service.distributions import Distributions, distributions
 from voxkernel.service.gallery import Gallery
 from voxkernel.service.names import clean_name
 from voxkernel.service.speakers import Speakers
 from voxkernel.service.voices import SPEAKER
+from voxkernel.store import profiles
 from voxkernel.store.backends import Location
 from voxkernel.store.database import Store
 from voxkernel.verifiers.passphrase import PASSPHRASE
@@ -46,6 +48,11 @@ class Service:
     def model(self) -> Model:
         """The model for new enrolments and for `compare`."""
         return self._catalog.default
+
+    def check_store(self) -> None:
+        """Raises unless the store can be read now."""
+        with self.store.reading() as connection:
+            profiles.generation(connection)
 
     def compare(
         self, first: Audio, second: Audio, *, far: float = DEFAULT_FAR, cost: Cost | str | None = None
@@ -97,6 +104,10 @@ class Service:
         return verification.verify(
             self.store, self._catalog, clean_name(name), audio, far=far, cost=cost, adapt=adapt
         )
+
+    def distributions(self, name: str, audio: Audio) -> Distributions:
+        """The scores to expect of `name` and of strangers, for audio of this kind. It decides nothing."""
+        return distributions(self.store, self._catalog, clean_name(name), audio)
 
     def adapt(self, name: str, audio: Audio, *, force: bool = False) -> adaptation.Adapted:
         """Learn from a recording whose speaker you have proved another way, and end any lock.

@@ -1,0 +1,1 @@
+"""HTTP and the page: a thin layer over the service objects."""

@@ -1,0 +1,62 @@
+"""The ASGI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import Depends, FastAPI
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+
+from voxkernel.service.service import Service
+from voxkernel.web import deciding, operations, problems, speakers, words
+from voxkernel.web.backend import Backend
+from voxkernel.web.envelope import Envelope
+from voxkernel.web.gate import Gate
+from voxkernel.web.inputs import refuse_unknown_options
+from voxkernel.web.keys import Keys
+from voxkernel.web.settings import Settings
+
+PAGE = Path(__file__).with_name("page")
+
+
+def create_app(service: Service, keys: Keys, settings: Settings) -> FastAPI:
+    """Creates the service's store if there is none. The caller closes the service."""
+    service.store.open(create=True)
+    backend = Backend(service, settings)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        backend.close()
+
+    app = FastAPI(
+        title="voxkernel",
+        summary="Tell who is speaking, and which taught word was said.",
+        version=version("voxkernel"),
+        docs_url=None,  # both viewers load from a CDN
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys(problems.EXPECTED, problems.handle),
+        lifespan=lifespan,
+    )
+    app.state.backend = backend
+    app.add_middleware(Gate, keys, settings, backend.metrics)
+    app.add_middleware(Envelope, backend.metrics)
+    bearer = Depends(HTTPBearer(auto_error=False))  # for OpenAPI; it is the gate that checks the key
+    for router in (deciding.router, speakers.router, words.router, operations.router):
+        app.include_router(
+            router, dependencies=[bearer, Depends(refuse_unknown_options)], responses=problems.DOCUMENTED
+        )
+    app.include_router(operations.public)
+    app.mount("/page", StaticFiles(directory=PAGE), "page")
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(PAGE / "index.html")
+
+    app.openapi()  # every request's options are checked against it
+    return app

@@ -1,0 +1,87 @@
+"""The routes that answer a question: verify, identify and compare. A rejection is an answer, so it is 200."""
+
+from dataclasses import asdict, dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Request
+
+from voxkernel.errors import BadRequest
+from voxkernel.service.decisions import Decision, Identification
+from voxkernel.service.distributions import Distributions
+from voxkernel.web.backend import Shared
+from voxkernel.web.inputs import CostPreset, Far, Name, Recording, Recordings
+from voxkernel.web.keys import Role
+
+router = APIRouter(prefix="/v1", tags=["decisions"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explained(Decision):
+    distributions: Distributions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """All that a verify-only key is told. With scores, a forged voice could be improved step by step."""
+
+    accepted: bool
+    name: str | None
+    far: float
+    speech_seconds: float
+
+
+@router.post("/speakers/{name}/verify")
+async def verify(
+    request: Request,
+    backend: Shared,
+    name: Name,
+    clip: Recording,
+    far: Far = None,
+    cost: CostPreset = None,
+    adapt: Annotated[bool, Query(description="False keeps the server from learning from it.")] = True,
+    explain: Annotated[bool, Query(description="Add the scores to expect of owner and strangers.")] = False,
+) -> Decision | Explained | Verdict:
+    """Is this the enrolled person speaking?"""
+    service, policy, trusted = backend.service, backend.settings, request.auth is Role.FULL
+    rate = far or policy.far
+    if not trusted and (rate > policy.far or cost is not None or explain):
+        raise HTTPException(403, f"This key cannot use cost, explain, or a far above {policy.far:g}.")
+
+    def decide() -> Decision:
+        expected = service.distributions(name, clip) if explain else None  # before the voiceprint can adapt
+        decision = service.verify(name, clip, far=rate, cost=cost, adapt=adapt and policy.adapt)
+        return Explained(**asdict(decision), distributions=expected) if expected else decision
+
+    decision = await backend.work(decide, [clip])
+    backend.metrics.count_decision("verify", decision.accepted)
+    if trusted:
+        return decision
+    return Verdict(
+        accepted=decision.accepted, name=decision.name, far=rate, speech_seconds=decision.speech_seconds
+    )
+
+
+@router.post("/identify")
+async def identify(
+    backend: Shared,
+    clip: Recording,
+    top: Annotated[int, Query(ge=1, le=1000, description="Candidates to list.")] = 5,
+    far: Far = None,
+    cost: CostPreset = None,
+) -> Identification:
+    """Which enrolled person is speaking, if any? The false-accept rate holds for the whole search."""
+    rate = far or backend.settings.far
+    found = await backend.work(lambda: backend.service.identify(clip, top=top, far=rate, cost=cost), [clip])
+    backend.metrics.count_decision("identify", found.accepted)
+    return found
+
+
+@router.post("/compare")
+async def compare(backend: Shared, clips: Recordings, far: Far = None, cost: CostPreset = None) -> Decision:
+    """Is it the same speaker in two recordings? Send the field `audio` twice. Nothing is stored."""
+    if len(clips) != 2:
+        raise BadRequest(f"compare takes two recordings, both in the field `audio`, not {len(clips)}.")
+    rate = far or backend.settings.far
+    decision = await backend.work(lambda: backend.service.compare(*clips, far=rate, cost=cost), clips)
+    backend.metrics.count_decision("compare", decision.accepted)
+    return decision

@@ -1,0 +1,53 @@
+"""The parts of a request: names in the path, options in the query, audio in the body."""
+
+from typing import Annotated
+from urllib.parse import unquote
+
+from fastapi import Depends, Path, Query, Request, UploadFile
+from pydantic import AfterValidator
+
+from voxkernel.audio.recording import Clip
+from voxkernel.errors import BadRequest
+
+_LONGEST_FILE_NAME = 200
+
+
+def _decoded(segment: str) -> str:
+    return unquote(segment, errors="strict")
+
+
+Name = Annotated[str, Path(description="Any printable text, percent-encoded."), AfterValidator(_decoded)]
+Far = Annotated[
+    float | None, Query(gt=0, lt=1, description="False-accept rate: 0.01 is 1%. Default: the server's.")
+]
+CostPreset = Annotated[str | None, Query(description="Decide by a cost preset, such as sre10, not by far.")]
+Channel = Annotated[int | None, Query(ge=1, description="The channel to hear, from 1.")]
+
+
+async def refuse_unknown_options(request: Request) -> None:
+    """A misspelt or misplaced `far` must not quietly become the default."""
+    operation = request.app.openapi()["paths"][request.scope["route"].path][request.method.lower()]
+    known = [each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"]
+    for option in request.query_params:
+        if option not in known:
+            raise BadRequest(
+                f"There is no option {option!a} here. Choose from: {', '.join(known) or 'none'}."
+            )
+        if len(request.query_params.getlist(option)) > 1:
+            raise BadRequest(f"The option {option} is given twice. Give it once.")
+
+
+async def _clips(request: Request, audio: list[UploadFile], channel: Channel = None) -> list[Clip]:
+    if strays := set(await request.form()) - {"audio"}:
+        raise BadRequest(f"The body takes only `audio`, not {min(strays)!a}. Put options in the query.")
+    return [Clip(each.file, channel, name=(each.filename or "audio")[-_LONGEST_FILE_NAME:]) for each in audio]
+
+
+async def _clip(request: Request, audio: UploadFile, channel: Channel = None) -> Clip:
+    if (count := len((await request.form()).getlist("audio"))) > 1:
+        raise BadRequest(f"This call takes one recording, not {count}.")
+    return (await _clips(request, [audio], channel))[0]
+
+
+Recordings = Annotated[list[Clip], Depends(_clips)]
+Recording = Annotated[Clip, Depends(_clip)]
