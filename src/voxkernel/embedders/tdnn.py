@@ -36,7 +36,7 @@ class TdnnEmbedder:
     def embed(self, frames: Frames) -> Vector:
         """The root of each last unit's mean and deviation over time (networks * 2 * units,)."""
         scaled = frames[:, self.columns] * self.scale
-        return np.sqrt(np.concatenate([_statistics(layers, scaled) for layers in self.networks]))
+        return np.asarray(np.sqrt(np.concatenate([_statistics(layers, scaled) for layers in self.networks])))
 
 
 @stored("tdnn")

@@ -72,7 +72,7 @@ def _pick_up(
     speech = convolve(samples, response)
     noise = background(len(samples), rate, band, place, rng)
     heard = speech + noise * float(np.sqrt(np.mean(speech**2)) * 10 ** (-place.uniform(*ranges.snr_db) / 20))
-    return heard * float(10 ** (-place.uniform(3, 15) / 20) / np.abs(heard).max())
+    return np.asarray(heard * float(10 ** (-place.uniform(3, 15) / 20) / np.abs(heard).max()), np.float32)
 
 
 def _save(samples: Samples, rate: int, place: np.random.Generator) -> Samples:

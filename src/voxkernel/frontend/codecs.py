@@ -61,7 +61,7 @@ def _coarse_reflections(frames: Samples) -> Doubles:
     for stage in range(_ORDER):
         k = reflections[:, stage] = -forward[0] / backward[0]
         forward, backward = (forward + k * backward)[1:], (backward + k * forward)[:-1]
-    return np.tanh(np.round(np.arctanh(reflections) / _RATIO_STEPS) * _RATIO_STEPS)
+    return np.asarray(np.tanh(np.round(np.arctanh(reflections) / _RATIO_STEPS) * _RATIO_STEPS))
 
 
 @numba.njit(cache=True, nogil=True)

@@ -38,7 +38,7 @@ def _steady(blocks: int, hz: Floats, rng: np.random.Generator) -> Floats:
 
 def _swelling(blocks: int, hz: Floats, rng: np.random.Generator) -> Floats:
     """Traffic or wind: the level drifts over a second or so."""
-    return np.exp(0.6 * _wander(blocks, 1, rng, step=50))
+    return np.asarray(np.exp(0.6 * _wander(blocks, 1, rng, step=50)))
 
 
 def _babble(blocks: int, hz: Floats, rng: np.random.Generator) -> Floats:
@@ -48,7 +48,7 @@ def _babble(blocks: int, hz: Floats, rng: np.random.Generator) -> Floats:
     pitch_hz = 170 * np.exp(0.3 * _wander(blocks, 1, rng, step=15))
     ripple = np.cos((2 * np.pi * hz).astype(np.float32) / pitch_hz) * np.exp(-hz / 2500).astype(np.float32)
     levels = 0.7 * _wander(blocks, 12, rng, step=8) @ bands + 0.5 * _wander(blocks, 1, rng, step=12)
-    return np.exp(levels + ripple)
+    return np.asarray(np.exp(levels + ripple))
 
 
 def _clatter(blocks: int, hz: Floats, rng: np.random.Generator) -> Floats:

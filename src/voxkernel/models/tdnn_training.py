@@ -31,13 +31,13 @@ class Classifier:
         """`shapes` holds each layer's context, stride and units."""
 
         def matrix(rows: int, columns: int) -> Vectors:
-            return (rng.standard_normal((rows, columns)) / np.sqrt(rows)).astype(np.float32)
+            return np.asarray(rng.standard_normal((rows, columns)) / np.sqrt(rows), np.float32)
 
         layers = []
         for context, stride, units in shapes:
             layers.append(Layer(context, stride, matrix(context * features, units), np.zeros(units, "f")))
             features = units
-        return cls(layers, matrix(2 * features, BOTTLENECK), matrix(BOTTLENECK, speakers).T / 2)
+        return cls(layers, matrix(2 * features, BOTTLENECK), matrix(BOTTLENECK, speakers).T / np.float32(2))
 
     @property
     def parameters(self) -> list[Floats]:
