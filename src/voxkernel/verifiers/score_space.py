@@ -29,6 +29,7 @@ from voxkernel.verifiers.svm import ImpostorSettings
 from voxkernel.verifiers.training import TrainingSet
 
 _TESTS_AT_ONCE = 64
+_RADIUS = 0.1  # of the sphere, over a typical length. A small one evens out long and short utterances
 
 
 @stored("score-space-map")
@@ -68,7 +69,7 @@ class ScoreSpaceVerifier:
         stats = total([prior.stats, *observations] if prior else observations)
         shift = mean_shift(self.ubm, stats, self.relevance).astype(np.float32)
         raw = score_vectors(self._impostors, shift)
-        mapping = SpeakerMap(shift, raw.mean(axis=0), inverse_deviation(raw), np.sqrt(raw.shape[1]))
+        mapping = SpeakerMap(shift, raw.mean(axis=0), inverse_deviation(raw), _RADIUS * raw.shape[1] ** 0.5)
         background = self._place(raw, mapping)
         own = self._place(score_vectors(_rates(self.ubm, stats)[None], shift), mapping)
         solution = solve(background @ background.T, own @ background.T, own @ own.T, self.c)
