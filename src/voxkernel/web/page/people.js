@@ -80,6 +80,7 @@ function history(person) {
     attempts.length
       ? table("Latest attempts", ["Outcome", "When", "Threshold", "Score"], attempts.reverse())
       : hint("Nobody has tried this name yet."),
+    person.trend && hint(`Accepted scores have gone from ${score(person.trend.earlier)} to ${score(person.trend.recent)}.`),
     controls(person),
   ];
 }

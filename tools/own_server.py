@@ -1,0 +1,59 @@
+"""A `voxkernel serve` of our own on loopback, and a light client for it, for the load and fault tests."""
+
+import io
+import json
+import os
+import secrets
+import subprocess
+import sys
+import wave
+from contextlib import contextmanager
+from http.client import HTTPConnection
+
+import psutil
+
+from voxkernel.audio.decode import read_audio
+from voxkernel.service.demo import EXAMPLES
+
+VOICES = ("john", "ljspeech", "cori")
+KEY = secrets.token_urlsafe(32)
+_BOUNDARY = secrets.token_hex(16)
+_HEADERS = {"Authorization": f"Bearer {KEY}", "Content-Type": f"multipart/form-data; boundary={_BOUNDARY}"}
+
+
+def wav(voice, number, seconds=5):
+    """The start of an example clip, as a 16 kHz, 16-bit WAV file."""
+    recording, data = read_audio(EXAMPLES / f"{voice}-{number}.opus"), io.BytesIO()
+    samples = recording.samples[: seconds * recording.rate]
+    with wave.open(data, "wb") as file:
+        file.setparams((1, 2, recording.rate, 0, "NONE", ""))
+        file.writeframes((samples.clip(-1, 1) * 32767).astype("<i2").tobytes())
+    return data.getvalue()
+
+
+@contextmanager
+def serving(store, log=None):
+    """Yields the process and its port."""
+    command = [sys.executable, "-m", "voxkernel", "serve", "--port", "0", "--store", str(store), "--json"]
+    environment = {**os.environ, "VOXKERNEL_API_KEY": KEY}
+    with psutil.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=log) as process:
+        try:
+            started = json.loads(process.stdout.readline())
+            if "error" in started:
+                sys.exit(started["message"])
+            yield process, int(started["url"].rpartition(":")[2])
+        finally:
+            if process.poll() is None:
+                process.terminate()
+
+
+class Client(HTTPConnection):
+    def __init__(self, port):
+        super().__init__("127.0.0.1", port, timeout=120)
+
+    def post(self, path, audio):
+        """The status and the JSON."""
+        opening = f'--{_BOUNDARY}\r\nContent-Disposition: form-data; name="audio"; filename="a.wav"\r\n\r\n'
+        self.request("POST", path, opening.encode() + audio + f"\r\n--{_BOUNDARY}--\r\n".encode(), _HEADERS)
+        response = self.getresponse()
+        return response.status, json.load(response)
