@@ -11,7 +11,6 @@ from voxkernel.models.dtw import align
 
 _STEP_FRAMES = 3
 _STEP_POWER = 0.7  # 1 would make every feature change equally fast
-_PRIOR_SHARE = 0.15  # of the scatter between takes, however many there are
 _PRIOR_FRAMES = 500
 _PACE_POWER = 0.7  # 1 would give a held sound no weight, and 0 would keep the take's own timing
 
@@ -28,10 +27,11 @@ class FrameSpace:
         return (frames - self.centre) @ self.matrix
 
 
-def fit_space(takes: Sequence[Frames], labels: Indices) -> FrameSpace:
+def fit_space(takes: Sequence[Frames], labels: Indices, *, shrinkage: float = 0.15) -> FrameSpace:
     """Whiten the differences between aligned takes of one label, and bring frames to a length near 1.
 
     What changes within 30 ms stands in for those differences, so one take of each label is enough.
+    That stand-in keeps a share of `shrinkage`, however many takes there are.
     """
     frames = np.concatenate(takes)
     centre, features = frames.mean(axis=0), frames.shape[1]
@@ -40,7 +40,7 @@ def fit_space(takes: Sequence[Frames], labels: Indices) -> FrameSpace:
     scales = (speeds ** (-_STEP_POWER / 2)).astype(np.float32)
     differences = _aligned_differences([take * scales for take in takes], labels)
     scatter = differences.T @ differences
-    share = (1 - _PRIOR_SHARE) * len(differences) / (len(differences) + _PRIOR_FRAMES)
+    share = (1 - shrinkage) * len(differences) / (len(differences) + _PRIOR_FRAMES)
     scatter = share * features * scatter / (np.trace(scatter) + 1e-12) + (1 - share) * np.eye(features)
     matrix = scales[:, None] * np.linalg.inv(np.linalg.cholesky(scatter)).T
     length = np.sqrt((((frames - centre) @ matrix) ** 2).sum(axis=1).mean())

@@ -81,7 +81,7 @@ class Recognizer:
 
         if (hearing, bands) not in self._fitted:  # two threads may both do this, with the same result
             heard = [hearing.frames(sound, bands, self._length) for sound in self._sounds]
-            space = fit_space(heard, self._labels)
+            space = fit_space(heard, self._labels, shrinkage=hearing.shrinkage)
             takes = [self._paced(space, frames) for frames in heard]
             svms = classifiers.kernel_svms(DtwKernel().fit(takes), self._labels, len(self.vocabulary.words))
             self._fitted[hearing, bands] = _Fitted(space, svms, self._classifier(svms, takes))

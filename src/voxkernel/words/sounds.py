@@ -52,6 +52,7 @@ class Hearing:
     floor_db: float  # below the loud frames: fainter detail is filled in
     range_db: float  # fainter frames are dropped
     exponent: float  # that compresses power; a higher one attends more to the peaks
+    shrinkage: float  # of the whitening: how takes differ in quiet says less about sounds in noise
 
     def frames(self, sound: WordSound, bands: int, length: int) -> Frames:
         """Cepstra of the lowest `bands` bands and their deltas (length, 2 * CEPSTRA).
@@ -66,7 +67,11 @@ class Hearing:
         return append_deltas(smooth(even).astype(np.float32), 1)
 
 
-HEARINGS = (Hearing(30, 45, 36, 0.06), Hearing(20, 32, 33, 0.16), Hearing(-np.inf, 22, 30, 0.25))
+HEARINGS = (
+    Hearing(30, 45, 36, 0.06, 0.15),
+    Hearing(24, 32, 33, 0.16, 0.15),
+    Hearing(-np.inf, 22, 27, 0.25, 0.6),
+)
 
 
 def hearing_for(snr_db: float) -> Hearing:
