@@ -78,6 +78,7 @@ def test_wrong_calls_and_unusable_audio_are_told_apart(client, wav):
         client.upload(VERIFY, "john-4", far=0),
         client.upload(VERIFY, "john-4", channel=2),
         client.upload("/v1/compare", "john-4"),
+        client.post("/v1/words/john/forget?word=caf%E9"),
     ]
     assert [refusal(response) for response in wrong] == [(400, "bad_request")] * len(wrong)
     assert refusal(client.get("/v1/nothing")) == (404, "not_found")

@@ -15,7 +15,7 @@ from voxkernel.web import deciding, operations, problems, speakers, words
 from voxkernel.web.backend import Backend
 from voxkernel.web.envelope import Envelope
 from voxkernel.web.gate import Gate
-from voxkernel.web.inputs import refuse_unknown_options
+from voxkernel.web.inputs import check_options
 from voxkernel.web.keys import Keys
 from voxkernel.web.settings import Settings
 
@@ -49,7 +49,7 @@ def create_app(service: Service, keys: Keys, settings: Settings) -> FastAPI:
     bearer = Depends(HTTPBearer(auto_error=False))  # for OpenAPI; it is the gate that checks the key
     for router in (deciding.router, speakers.router, words.router, operations.router):
         app.include_router(
-            router, dependencies=[bearer, Depends(refuse_unknown_options)], responses=problems.DOCUMENTED
+            router, dependencies=[bearer, Depends(check_options)], responses=problems.DOCUMENTED
         )
     app.include_router(operations.public)
     app.mount("/page", StaticFiles(directory=PAGE), "page")

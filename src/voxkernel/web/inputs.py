@@ -24,11 +24,13 @@ CostPreset = Annotated[str | None, Query(description="Decide by a cost preset, s
 Channel = Annotated[int | None, Query(ge=1, description="The channel to hear, from 1.")]
 
 
-async def refuse_unknown_options(request: Request) -> None:
+async def check_options(request: Request) -> None:
     """A misspelt or misplaced `far` must not quietly become the default."""
     operation = request.app.openapi()["paths"][request.scope["route"].path][request.method.lower()]
     known = [each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"]
-    for option in request.query_params:
+    for option, value in request.query_params.items():
+        if "\N{REPLACEMENT CHARACTER}" in value:
+            raise BadRequest("The query is not percent-encoded UTF-8. Write café as caf%C3%A9.")
         if option not in known:
             raise BadRequest(
                 f"There is no option {option!a} here. Choose from: {', '.join(known) or 'none'}."
