@@ -1,15 +1,19 @@
 """The parts that a recipe can name by `kind`. Importing this also lets a model file load them."""
 
 from voxkernel.archive import tag_of
+from voxkernel.embedders.covariance import CovarianceSettings
 from voxkernel.embedders.fisher import FisherSettings
 from voxkernel.embedders.glds import GldsSettings
 from voxkernel.embedders.onnx import OnnxSettings
-from voxkernel.embedders.projection import NapSettings, ProjectionSettings, WhiteningSettings
+from voxkernel.embedders.projection import NapSettings, ProjectionSettings, SoftNapSettings, WhiteningSettings
 from voxkernel.embedders.protocol import EmbedderSettings
+from voxkernel.embedders.residuals import ResidualsSettings
 from voxkernel.embedders.supervector import SupervectorSettings
+from voxkernel.embedders.tdnn import TdnnSettings
 from voxkernel.kernels.vectors import Kernel, Linear, Polynomial, Rbf
 from voxkernel.verifiers import normalized as normalized
 from voxkernel.verifiers import passphrase as passphrase
+from voxkernel.verifiers.compact import CompactCosineSettings
 from voxkernel.verifiers.frame_svm import FrameSvmSettings
 from voxkernel.verifiers.gmm_ml import GmmMlSettings
 from voxkernel.verifiers.gmm_ubm import GmmUbmSettings
@@ -27,6 +31,7 @@ def _tags(*classes: type) -> list[str]:
 KINDS: dict[object, list[str]] = {
     VerifierSettings: _tags(
         CosineSettings,
+        CompactCosineSettings,
         SvmSettings,
         GmmUbmSettings,
         GmmMlSettings,
@@ -34,7 +39,15 @@ KINDS: dict[object, list[str]] = {
         ScoreSpaceSettings,
         PhraseSettings,
     ),
-    EmbedderSettings: _tags(SupervectorSettings, GldsSettings, FisherSettings, OnnxSettings),
-    ProjectionSettings: _tags(NapSettings, WhiteningSettings),
+    EmbedderSettings: _tags(
+        SupervectorSettings,
+        GldsSettings,
+        FisherSettings,
+        CovarianceSettings,
+        ResidualsSettings,
+        TdnnSettings,
+        OnnxSettings,
+    ),
+    ProjectionSettings: _tags(NapSettings, SoftNapSettings, WhiteningSettings),
     Kernel: _tags(Linear, Polynomial, Rbf),
 }

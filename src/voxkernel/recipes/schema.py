@@ -31,10 +31,13 @@ class Copies:
     channel: Channel
     count: int = 1
     speed: float = 1.0
+    per_speaker: int | None = None  # recordings in each copy, drawn afresh; all of them if not given
 
     def __post_init__(self) -> None:
         if not (1 <= self.count <= 100 and 0.5 <= self.speed <= 2):
             raise ValueError("count must be from 1 to 100, and speed from 0.5 to 2")
+        if self.per_speaker is not None and self.per_speaker < 1:
+            raise ValueError("per_speaker must be at least 1")
 
 
 @dataclass(frozen=True, kw_only=True)

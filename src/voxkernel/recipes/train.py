@@ -18,7 +18,7 @@ from voxkernel.recipes.model import Model, ModelSource, load_model
 from voxkernel.recipes.passphrase import train_passphrase
 from voxkernel.recipes.phrase_examples import read_phrases
 from voxkernel.recipes.schema import PartRecipe, Recipe
-from voxkernel.recipes.split import FEWEST_SPEAKERS, Roles, assign_roles
+from voxkernel.recipes.split import FEWEST_SPEAKERS, Roles, assign_roles, by_speaker
 from voxkernel.recipes.workers import workers
 from voxkernel.recipes.workshop import LocalWorkshop, Order
 from voxkernel.verifiers.fused import Fused, Part
@@ -139,13 +139,21 @@ def _utterances(source: CorpusSource) -> Sequence[Utterance]:
 
 def _orders(recipe: Recipe, utterances: Sequence[Utterance]) -> Iterator[Order]:
     """Each recording and its copies, with the front ends of the parts that train on them."""
-    for utterance in utterances:
-        variations = [Variation()]
-        for copies in recipe.copies:
-            names = ((recipe.seed, utterance.id, copies.speed, number) for number in range(copies.count))
-            variations += [Variation(copies.channel, int(key_of(n)[:12], 16), copies.speed) for n in names]
-        wanted = {variation: _frontends(recipe, variation) for variation in variations}
-        yield utterance, {variation: frontends for variation, frontends in wanted.items() if frontends}
+    for own in by_speaker(utterances).values():
+        for utterance, variations in zip(own, _variations(recipe, own), strict=True):
+            wanted = {variation: _frontends(recipe, variation) for variation in variations}
+            yield utterance, {variation: frontends for variation, frontends in wanted.items() if frontends}
+
+
+def _variations(recipe: Recipe, own: Sequence[Utterance]) -> list[list[Variation]]:
+    """For each of one speaker's recordings: itself, and the copies that it was drawn for."""
+    variations = [[Variation()] for _ in own]
+    for copies in recipe.copies:
+        for number in range(copies.count):
+            setups = [int(key_of((recipe.seed, one.id, copies.speed, number))[:12], 16) for one in own]
+            for at in sorted(range(len(own)), key=setups.__getitem__)[: copies.per_speaker]:
+                variations[at].append(Variation(copies.channel, setups[at], copies.speed))
+    return variations
 
 
 def _frontends(recipe: Recipe, variation: Variation) -> list[FrontEnd]:

@@ -1,0 +1,81 @@
+"""The cosine with adaptive S-norm, its cohort kept in a byte an entry.
+
+`Normalized` keeps two voiceprint-sized copies of each member: eight times as much, which for
+vectors of thousands of entries is most of a model.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from voxkernel.archive import stored
+from voxkernel.arrays import Doubles, Pairs, Scores
+from voxkernel.embedders.projection import unit_length
+from voxkernel.models.quantized import Quantized, quantize
+from voxkernel.verifiers.normalized import NormalizedVoiceprint, moments, standardize
+from voxkernel.verifiers.protocol import Batch, Features
+from voxkernel.verifiers.training import TrainingSet
+from voxkernel.verifiers.vector import CosineVerifier, VectorSettings, VectorSum
+
+_SMALLEST_TOP = 5
+
+
+@stored("compact-cosine-verifier")
+@dataclass(frozen=True, eq=False)
+class CompactCosine:
+    inner: CosineVerifier
+    cohort: Quantized  # (members, D), of unit length
+    top: int
+
+    def observe(self, features: Features) -> VectorSum:
+        return self.inner.observe(features)
+
+    def enroll(
+        self, observations: Sequence[VectorSum], prior: NormalizedVoiceprint | None = None
+    ) -> NormalizedVoiceprint:
+        summed = self.inner.enroll(observations, prior.inner if prior else None)
+        mean, deviation = self._moments([summed])[0].tolist()
+        return NormalizedVoiceprint(summed, (mean, deviation), 0)
+
+    def score(
+        self, voiceprints: Sequence[NormalizedVoiceprint], observations: Sequence[VectorSum], pairs: Pairs
+    ) -> Scores:
+        models, tests = Batch.of(voiceprints), Batch.of(observations)
+        raw = self.inner.score(models.column("inner"), tests, pairs)
+        of_tests = tests.derive(self, lambda: self._moments(tests))
+        z = standardize(raw, models.stack("moments")[pairs[:, 0]])
+        return (z + standardize(raw, of_tests[pairs[:, 1]])) / 2
+
+    @cached_property
+    def _members(self) -> Doubles:
+        """Doubles keep a score the same in any batch."""
+        return np.asarray(self.cohort.codes * self.cohort.steps[:, None].astype(np.float64))
+
+    def _moments(self, sums: Sequence[VectorSum]) -> Doubles:
+        directions = unit_length(np.array([item.sum for item in sums], np.float64))
+        return moments(directions @ self._members.T, self.top)
+
+
+@stored("compact-cosine")
+@dataclass(frozen=True, kw_only=True)
+class CompactCosineSettings(VectorSettings):
+    cohort: int = 500  # training recordings, spread over the speakers
+    top: int = 80
+    averaged: bool = False  # each member is then the mean of its speaker, which cancels the channel
+
+    def __post_init__(self) -> None:
+        if not _SMALLEST_TOP <= self.top <= self.cohort:
+            raise ValueError(f"top must be from {_SMALLEST_TOP} to the cohort's size")
+
+    def train(self, data: TrainingSet) -> CompactCosine:
+        space, vectors = self.train_space(data)
+        chosen, speakers = data.spread(self.cohort, "cohort members"), data.speakers
+        if self.averaged:
+            members = np.array([vectors[speakers == one].mean(axis=0) for one in np.unique(speakers[chosen])])
+        else:
+            members = vectors[chosen]
+        members = unit_length(space.projection(members))
+        top = max(_SMALLEST_TOP, self.top * len(members) // self.cohort)
+        return CompactCosine(CosineVerifier(space), quantize(members), top)
