@@ -22,6 +22,10 @@ from voxkernel.verifiers.training import TrainingSet
 
 FEWEST_SPEAKERS = 8
 _FOLDS = 2
+# Even the closest voices of a crowd-sourced corpus have devices and accents of their own. People who share
+# those score higher, so calibration credits each impostor with this many deviations more.
+_IMPOSTOR_ALLOWANCE = 0.3
+_SHORT_SECONDS = 0.4  # shorter takes need a higher threshold; among longer ones, length shows only the word
 
 
 def train_passphrase(recipe: Recipe, utterances: Sequence[Utterance], shop: LocalWorkshop) -> System:
@@ -45,6 +49,8 @@ def train_passphrase(recipe: Recipe, utterances: Sequence[Utterance], shop: Loca
     )
     # Only three takes were ever enrolled here, and more are scored as three: their length must not matter.
     trials.measures[:, 0] = 1.0
+    trials.measures[:, 3] = np.minimum(trials.measures[:, 3], _SHORT_SECONDS)
+    trials.raw[~trials.labels] += _IMPOSTOR_ALLOWANCE
     extractor = PhraseExtractor(_train_parts(recipe, examples, shop), "bandwidth", recipe.min_seconds)
     return System(extractor, fit_calibrations(trials))
 

@@ -13,7 +13,7 @@ from voxkernel.verifiers.phrase_templates import TAKES
 from voxkernel.verifiers.protocol import groups
 
 # A corpus of both sexes, on as many devices as people, has far easier impostors than an office.
-CLOSEST_SHARE = 0.25  # of the other speakers, who serve as impostors
+CLOSEST_SHARE = 0.1  # of the other speakers, who serve as impostors
 
 
 def measure_phrases(fused: Fused, examples: Sequence[PhraseExample], map: Map) -> Measured:
@@ -27,12 +27,10 @@ def measure_phrases(fused: Fused, examples: Sequence[PhraseExample], map: Map) -
     alike = _alike(np.array([each.parts[shared].vector for each in observations]), speaker)
     sittings = np.ravel_multi_index((speaker, phrase, channel), (len(examples),) * 3)
     enrolments, pairs = [], [np.empty((0, 2), np.intp)]
-    for members, meets_impostors in _enrolments(sittings):
+    for members in _enrolments(sittings):
         own = speaker[members[0]]
         wanted = (speaker == own) & ~np.isin(recording, recording[members])
-        tests = np.flatnonzero(
-            (wanted | (alike[own, speaker] & meets_impostors)) & (phrase == phrase[members[0]])
-        )
+        tests = np.flatnonzero((wanted | alike[own, speaker]) & (phrase == phrase[members[0]]))
         pairs.append(np.column_stack([np.full(len(tests), len(enrolments)), tests]))
         enrolments.append(members)
     trials = np.concatenate(pairs)
@@ -51,9 +49,9 @@ def _alike(vectors: Doubles, speaker: Indices) -> Mask:
     return np.asarray(likeness >= np.quantile(likeness, 1 - CLOSEST_SHARE, axis=1, keepdims=True))
 
 
-def _enrolments(sittings: Indices) -> Iterator[tuple[Indices, bool]]:
+def _enrolments(sittings: Indices) -> Iterator[Indices]:
     """Three takes of a sitting. Owners' trials are scarce, so of four, each is left out in turn."""
     for _, takes in groups(sittings):
         if len(takes) >= TAKES:
             for turn in range(1 if len(takes) == TAKES else TAKES + 1):
-                yield np.roll(takes, turn)[:TAKES], turn == 0
+                yield np.roll(takes, turn)[:TAKES]

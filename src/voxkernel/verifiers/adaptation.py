@@ -63,7 +63,7 @@ def update(
     """The lineage after learning from one recording, or None if it must not be learnt."""
     if supervised:
         return replace(lineage, current=_learn(system, lineage, observation, policy))
-    if not is_due(lineage, now) or not can_adapt_alone(system, observation):
+    if not is_due(lineage, now) or not can_adapt_alone(system, lineage, observation):
         return None
     raw, measures = system.extractor.verifier.measure(
         [lineage.current, lineage.enrolment], [observation], _BOTH
@@ -87,8 +87,14 @@ def is_due(lineage: Lineage, now: float) -> bool:
     return lineage.adapted_at is None or now - lineage.adapted_at >= HOURS_APART * 3600
 
 
-def can_adapt_alone(system: System, observation: Observation) -> bool:
-    """Not if a part keeps something other than sums, for then one long recording could swamp the rest."""
+def can_adapt_alone(system: System, lineage: Lineage, observation: Observation) -> bool:
+    """Only where the gate can be trusted.
+
+    Not on calls: strangers who share a line pass any gate that the owner passes. And not if a part keeps
+    something other than sums, for then one long recording could swamp the rest.
+    """
+    if observation.quality.narrowband or lineage.current.sides[0].quality.narrowband:
+        return False
     weighable = is_passphrase(system) or all(map(has_sums, observation.parts.values()))
     return weighable and system.smallest_far <= LEAST_CALIBRATED_FAR
 

@@ -65,11 +65,13 @@ class PhraseVoiceprint:
 class Fusion:
     """The weights of the normalised scores."""
 
-    templates: float = 0.65
-    hmm: float = 0.04  # owners outscore impostors by four times as many deviations here
-    network: float = 0.12
-    words: float = 0.15
+    templates: float = 0.62
+    hmm: float = 0.045  # owners outscore impostors by four times as many deviations here
+    network: float = 0.09
+    words: float = 0.18
     veto_lead: float = 1.5  # the fused score can exceed the words' by this much at most
+    sure_score: float = 2.95  # and above this, which is where acceptance begins,
+    sure_lead: float = 0.9  # only by this much
 
 
 @stored("phrase-verifier")
@@ -117,7 +119,8 @@ class PhraseVerifier:
         """The fused score, held down by the words': the right voice cannot make up for a wrong phrase."""
         scores, fusion = self.each_score(voiceprints, observations, pairs), self.fusion
         fused = scores @ [fusion.templates, fusion.hmm, fusion.network, fusion.words]
-        return np.asarray(np.minimum(fused, scores[:, 3] + fusion.veto_lead))
+        ceiling = np.clip(fusion.sure_score, scores[:, 3] + fusion.sure_lead, scores[:, 3] + fusion.veto_lead)
+        return np.asarray(np.minimum(fused, ceiling))
 
     def each_score(
         self, voiceprints: Sequence[PhraseVoiceprint], observations: Sequence[Take], pairs: Pairs

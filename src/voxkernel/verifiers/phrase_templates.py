@@ -11,7 +11,8 @@ from voxkernel.embedders.projection import unit_length
 from voxkernel.models.dtw import TemplateBank, align
 
 TAKES = 3  # an enrolment's least number. More make a voiceprint truer, but must not make it larger or bolder.
-RARITY_WEIGHT = 0.7
+_OWN_RARITY, _TEST_RARITY = 0.5, 0.7  # weights in the normalisation
+_STEADINESS = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +47,17 @@ class Templates:
         return replace(self, sums=sums, rarity=rarity, count=self.count + len(traces))
 
     def score(self, traces: Sequence[Trace]) -> Scores:
-        """Less than zero by the distance, normalised by how rare both sides' sounds are."""
+        """Minus the distance, plus what is to be expected of it.
+
+        That is more if either side's sounds are rare, and less if the owner's first takes agreed closely.
+        """
         bank = TemplateBank(
             [np.column_stack([x.frames, np.zeros(len(x.frames), np.float32)]) for x in traces]
         )
         distances = np.array([bank.distances(template) for template in self._on_sphere()])
-        rarity = self.rarity / self.count + np.array([trace.rarity for trace in traces])
-        return np.asarray(RARITY_WEIGHT * rarity - (distances.mean(axis=0) + distances.min(axis=0)) / 2)
+        expected = _OWN_RARITY * self.rarity / self.count - _STEADINESS * np.concatenate(self.lengths).mean()
+        expected += _TEST_RARITY * np.array([trace.rarity for trace in traces])
+        return np.asarray(expected - (distances.mean(axis=0) + distances.min(axis=0)) / 2)
 
     def _on_sphere(self) -> list[Frames]:
         """The mean frames at unit length, in one more dimension.
