@@ -34,5 +34,5 @@ kaldi:
 .venv/.lint: .venv/.test
 
 .venv/.%: .venv/.base
-	$(BIN)/python -m pip install -q -e '.[neural,postgres,server]' --group $*
+	$(BIN)/python -m pip install -q -e '.[cluster,neural,postgres,server]' --group $*
 	touch $@

@@ -21,7 +21,10 @@ def run():
         for number, samples in enumerate(clips):
             wavfile.write(folder / f"{number}.wav", workload.RATE, workload.as_int16(samples))
         (folder / "wav.scp").write_text("".join(f"{n} {n}.wav\n" for n in range(len(clips))))
-        command = [sys.executable, *"-m voxkernel features . -o ours.ark --kind plp --jobs 1".split()]
+        command = [
+            sys.executable,
+            *["-m", "voxkernel", "features", ".", "-o", "ours.ark", "--kind", "plp", "--jobs", "1"],
+        ]
 
         def check(*_):
             ours = dict(kaldiio.load_ark(str(folder / "ours.ark")))

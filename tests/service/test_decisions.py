@@ -8,7 +8,7 @@ import pytest
 import voxkernel
 from voxkernel import Service, errors
 from voxkernel.scoring.metrics import COSTS
-from voxkernel.service import gallery
+from voxkernel.service import gallery, identification
 from voxkernel.service.recalibration import adopt
 from voxkernel.store import models
 from voxkernel.verifiers.system import System
@@ -89,6 +89,18 @@ def test_the_gallery_is_kept_until_the_store_changes(service, path, clip, monkey
     assert read == [["john", "ljspeech"], ["cori"]]
     Service(path).speakers.delete("cori", "john", "ljspeech")
     assert service.identify(clip("cori", 4)).searched == 0
+
+
+def test_a_search_over_several_shelves_gives_the_scores_of_verify(service, clip, monkeypatch):
+    monkeypatch.setattr(gallery, "_SHELF_IDS", 3)
+    monkeypatch.setattr(identification, "_SPARE", 0)
+    for voice, number in [("cori", 1), ("john", 3), ("cori", 2), ("ljspeech", 3), ("cori", 3)]:
+        service.enroll(f"{voice} {number}", clip(voice, number))
+    names = [person.name for person in service.speakers.list()]
+    scores = {name: service.verify(name, clip("cori", 4), adapt=False).score for name in names}
+    found = service.identify(clip("cori", 4), top=4)
+    assert [each.name for each in found.candidates] == sorted(scores, key=scores.get, reverse=True)[:4]
+    assert all(each.score == pytest.approx(scores[each.name], abs=2e-6) for each in found.candidates)
 
 
 @pytest.mark.parametrize("verb", ["verify", "identify"])

@@ -66,6 +66,9 @@ ChannelOption = Annotated[
 JobsOption = Annotated[
     int | None, typer.Option("--jobs", min=1, metavar="N", help="Cores to use. Default: all of them.")
 ]
+SchedulerOption = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
 FarOption = Annotated[
     float,
     typer.Option(
@@ -82,6 +85,13 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value o
 def show(result: object, text: str, *, as_json: bool) -> None:
     """Print a verb's result on standard output: as JSON, or as the text that says the same."""
     print(to_json(result) if as_json else _printable(text), flush=True)
+
+
+def expect_compiling() -> None:
+    """For a verb that hears audio without the service: say why its first run waits."""
+    from voxkernel.service.compiling import announce_compiling
+
+    announce_compiling()
 
 
 def note(text: str) -> None:

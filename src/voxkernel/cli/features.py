@@ -5,7 +5,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from voxkernel.cli.common import ChannelOption, JobsOption, JsonOption, ModelOption, note, show
+from voxkernel.cli.common import (
+    ChannelOption,
+    JobsOption,
+    JsonOption,
+    ModelOption,
+    SchedulerOption,
+    expect_compiling,
+    note,
+    show,
+)
 
 
 def features(
@@ -18,6 +27,7 @@ def features(
     model: ModelOption = None,
     channel: ChannelOption = None,
     jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
     skip_unusable: Annotated[
         bool, typer.Option("--skip-unusable", help="List unusable files and go on without them.")
     ] = False,
@@ -26,8 +36,16 @@ def features(
     """Export features or speaker vectors for other tools."""
     from voxkernel.experiments.features import export_features
 
+    expect_compiling()
     shapes, skipped = export_features(
-        files, output, kind=kind, model=model, channel=channel, jobs=jobs, skip_unusable=skip_unusable
+        files,
+        output,
+        kind=kind,
+        model=model,
+        channel=channel,
+        jobs=jobs,
+        scheduler=scheduler,
+        skip_unusable=skip_unusable,
     )
     for reason in skipped:
         note(f"Skipped {reason}")

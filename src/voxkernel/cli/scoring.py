@@ -14,6 +14,8 @@ from voxkernel.cli.common import (
     JobsOption,
     JsonOption,
     ModelOption,
+    SchedulerOption,
+    expect_compiling,
     show,
 )
 from voxkernel.errors import BadRequest
@@ -53,6 +55,7 @@ def score(
     root: RootOption = None,
     channel: ChannelOption = None,
     jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Score a trial list: `model test score` on each line. Unusable audio scores -inf."""
@@ -60,6 +63,7 @@ def score(
     from voxkernel.experiments.trials import score
 
     check_writable(output, inputs=[trials, enroll, model])
+    expect_compiling()
     scored = score(
         enroll,
         trials,
@@ -71,6 +75,7 @@ def score(
         cost=cost,
         channel=channel,
         jobs=jobs,
+        scheduler=scheduler,
         tests=tests,
         root=root,
     )
@@ -106,6 +111,7 @@ def calibrate(
         check_writable(output, inputs=[trials, enroll])
     elif not (store := store or os.environ.get("VOXKERNEL_STORE")):
         raise BadRequest("Say where the calibration goes: -o MODEL for a file, or --store.")
+    expect_compiling()
     result = calibrate(
         enroll, trials, model=model, store=store, far=far, tests=tests, root=root, channel=channel, jobs=jobs
     )

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from voxkernel.cli.common import JobsOption, JsonOption, show
+from voxkernel.cli.common import JobsOption, JsonOption, SchedulerOption, expect_compiling, show
 
 
 def recipes(
@@ -47,6 +47,7 @@ def train(
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="In place of the recipe's seed.")] = None,
     jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Train and calibrate a model. Without --cohort and --dev, the corpus is split by speaker."""
@@ -54,8 +55,18 @@ def train(
     from voxkernel.recipes.train import train
 
     check_writable(output)
+    expect_compiling()
     model = train(
-        recipe, corpus, cohort=cohort, dev=dev, model=base, onnx=onnx, preset=preset, seed=seed, jobs=jobs
+        recipe,
+        corpus,
+        cohort=cohort,
+        dev=dev,
+        model=base,
+        onnx=onnx,
+        preset=preset,
+        seed=seed,
+        jobs=jobs,
+        scheduler=scheduler,
     )
     model.save(output)
     about, smallest_far = model.about, max(system.smallest_far for system in model.systems.values())

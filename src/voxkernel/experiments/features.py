@@ -39,6 +39,7 @@ def export_features(
     model: "ModelSource" = None,
     channel: int | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     skip_unusable: bool = False,
 ) -> tuple[dict[str, tuple[int, ...]], list[str]]:
     """Write an array for each recording. Returns each key's shape, and why any were skipped.
@@ -51,7 +52,7 @@ def export_features(
     clips = {key: as_clip(audio, channel) for key, audio in _keyed(files).items()}
     attempt = partial(_attempt, _extractor(kind, model))
     shapes, refusals = {}, []
-    with _writer(output) as write, workers(jobs) as map:
+    with _writer(output) as write, workers(jobs, scheduler) as map:
         for key, result in zip(clips, map(attempt, clips.values()), strict=True):
             if isinstance(result, UnusableAudio):
                 refusals.append(result)

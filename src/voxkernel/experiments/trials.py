@@ -67,6 +67,7 @@ def score(
     root: ListPath | None = None,
     channel: int | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: bool = True,
 ) -> Scored:
     """Score a trial list, with no store. With `decisions`, also decide at `far` or `cost`.
@@ -85,7 +86,15 @@ def score(
         raise BadList(
             f"{trials}: has no labels, and supervised adaptation learns from the targets. Add them."
         )
-    run = run_trials(system, experiment, adapt=Mode(adapt), channel=channel, jobs=jobs, progress=progress)
+    run = run_trials(
+        system,
+        experiment,
+        adapt=Mode(adapt),
+        channel=channel,
+        jobs=jobs,
+        scheduler=scheduler,
+        progress=progress,
+    )
     scores, accepted = np.full(len(run.usable), -np.inf), None
     scores[run.usable] = system.llr(run.raw, run.measures)
     if decisions:
@@ -101,11 +110,12 @@ def run_trials(
     adapt: Mode = Mode.NONE,
     channel: int | None,
     jobs: int | None,
+    scheduler: str | None = None,
     progress: bool,
 ) -> Run:
     """A model is enrolled from its usable files; one with none, like an unusable test, is not scored."""
     clips = list(dict.fromkeys([clip for own in experiment.enrolments for clip in own] + experiment.tests))
-    with workers(jobs) as pool:
+    with workers(jobs, scheduler) as pool:
 
         def step(label: str) -> Map:
             return with_progress(pool, label) if progress else pool

@@ -21,7 +21,7 @@ def leading_directions(rows: Vectors, rank: int) -> Vectors:
     if rank == 0:
         return np.zeros((0, rows.shape[1]), np.float32)
     directions = randomized_svd(rows, rank, n_oversamples=20, n_iter=4, random_state=0)[2]
-    return np.asarray(directions, np.float32)
+    return np.ascontiguousarray(directions, np.float32)  # as after saving, or products round otherwise
 
 
 def nuisance_directions(vectors: Vectors, speakers: Indices, rank: int) -> Vectors:

@@ -27,7 +27,7 @@ class Cache:
     def open(cls, folder: str | os.PathLike[str] | None = None) -> "Cache":
         """In `folder`; by default in VOXKERNEL_CACHE, or else the user's cache folder."""
         root = Path(folder or os.environ.get("VOXKERNEL_CACHE") or platformdirs.user_cache_dir("voxkernel"))
-        own = root.expanduser() / "voxkernel-training"  # pruning must never meet the user's files
+        own = root.expanduser().absolute() / "voxkernel-training"  # pruning must never meet the user's files
         try:
             own.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:

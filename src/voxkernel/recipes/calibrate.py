@@ -11,7 +11,7 @@ from voxkernel.corpus.corpora import Utterance
 from voxkernel.errors import CorpusTooSmall
 from voxkernel.recipes.held_out import make_trials, plan_variations
 from voxkernel.recipes.schema import Recipe
-from voxkernel.recipes.workshop import LocalWorkshop
+from voxkernel.recipes.workshop import CachingWorkshop
 from voxkernel.scoring.calibration import Calibration, fit_calibration
 from voxkernel.verifiers.blocks import measure_in_blocks
 from voxkernel.verifiers.fused import TELEPHONE, Fused, conditions
@@ -28,7 +28,9 @@ class Measured:
     speakers: Pairs
 
 
-def measure_held_out(fused: Fused, recipe: Recipe, dev: Sequence[Utterance], shop: LocalWorkshop) -> Measured:
+def measure_held_out(
+    fused: Fused, recipe: Recipe, dev: Sequence[Utterance], shop: CachingWorkshop
+) -> Measured:
     frontends = list(dict.fromkeys(recipe.parts[name].frontend for name in fused.parts))
     orders = [
         (utterance, dict.fromkeys(variations, frontends))

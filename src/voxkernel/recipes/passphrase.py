@@ -13,7 +13,7 @@ from voxkernel.recipes.calibrate import Measured, fit_calibrations
 from voxkernel.recipes.phrase_examples import PhraseExample, make_examples
 from voxkernel.recipes.phrase_trials import measure_phrases
 from voxkernel.recipes.schema import Recipe
-from voxkernel.recipes.workshop import LocalWorkshop
+from voxkernel.recipes.workshop import CachingWorkshop
 from voxkernel.verifiers.fused import Fused, Part
 from voxkernel.verifiers.passphrase import PhraseExtractor
 from voxkernel.verifiers.phrase import PhraseSettings
@@ -28,7 +28,7 @@ _IMPOSTOR_ALLOWANCE = 0.3
 _SHORT_SECONDS = 0.4  # shorter takes need a higher threshold; among longer ones, length shows only the word
 
 
-def train_passphrase(recipe: Recipe, utterances: Sequence[Utterance], shop: LocalWorkshop) -> System:
+def train_passphrase(recipe: Recipe, utterances: Sequence[Utterance], shop: CachingWorkshop) -> System:
     """Corpora of repeated phrases are small, so everybody serves twice.
 
     Each half of the speakers is scored by a system trained on the other half, and those scores calibrate
@@ -56,7 +56,7 @@ def train_passphrase(recipe: Recipe, utterances: Sequence[Utterance], shop: Loca
 
 
 def _measure_fold(
-    recipe: Recipe, examples: Sequence[PhraseExample], held_out: set[str], shop: LocalWorkshop
+    recipe: Recipe, examples: Sequence[PhraseExample], held_out: set[str], shop: CachingWorkshop
 ) -> Measured:
     fused = _train_parts(recipe, [x for x in examples if x.utterance.speaker not in held_out], shop)
     channels = recipe.calibration.channels
@@ -66,7 +66,7 @@ def _measure_fold(
     return measure_phrases(fused, tests, shop.map("calibration"))
 
 
-def _train_parts(recipe: Recipe, examples: Sequence[PhraseExample], shop: LocalWorkshop) -> Fused:
+def _train_parts(recipe: Recipe, examples: Sequence[PhraseExample], shop: CachingWorkshop) -> Fused:
     def train(name: str) -> Part:
         part = recipe.parts[name]
         heard = [example for example in examples if example.channel in part.channels]

@@ -26,7 +26,8 @@ def measure_phrases(fused: Fused, examples: Sequence[PhraseExample], map: Map) -
     shared = next(name for name in fused.parts if all(name in each.parts for each in observations))
     alike = _alike(np.array([each.parts[shared].vector for each in observations]), speaker)
     sittings = np.ravel_multi_index((speaker, phrase, channel), (len(examples),) * 3)
-    enrolments, pairs = [], [np.empty((0, 2), np.intp)]
+    enrolments: list[Indices] = []
+    pairs = [np.empty((0, 2), np.intp)]
     for members in _enrolments(sittings):
         own = speaker[members[0]]
         wanted = (speaker == own) & ~np.isin(recording, recording[members])

@@ -10,7 +10,7 @@ from voxkernel.corpus.corpora import Utterance, read_corpus
 from voxkernel.embedders.onnx import OnnxSettings, load_network
 from voxkernel.errors import BadRecipe, CorpusTooSmall
 from voxkernel.frontend.pipeline import FrontEnd
-from voxkernel.recipes.cache import Cache, key_of
+from voxkernel.recipes.cache import key_of
 from voxkernel.recipes.calibrate import fit_calibrations, measure_held_out
 from voxkernel.recipes.catalogue import RecipeSource, load_recipe
 from voxkernel.recipes.examples import CachedExample, Variation
@@ -19,8 +19,7 @@ from voxkernel.recipes.passphrase import train_passphrase
 from voxkernel.recipes.phrase_examples import read_phrases
 from voxkernel.recipes.schema import PartRecipe, Recipe
 from voxkernel.recipes.split import FEWEST_SPEAKERS, Roles, assign_roles, by_speaker
-from voxkernel.recipes.workers import workers
-from voxkernel.recipes.workshop import LocalWorkshop, Order
+from voxkernel.recipes.workshop import CachingWorkshop, Order, open_workshop
 from voxkernel.verifiers.fused import Fused, Part
 from voxkernel.verifiers.passphrase import PASSPHRASE
 from voxkernel.verifiers.system import DEFAULT_FAR, Extractor, System
@@ -41,13 +40,15 @@ def train(
     preset: str | None = None,
     seed: int | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     cache: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> Model:
     """Train and calibrate a model. The same recipe, corpus and seed give the same model.
 
     Without `cohort` and `dev`, the speakers for score normalisation and calibration come from `corpus`.
-    With `model`, the result also has that model's systems for other jobs.
+    With `model`, the result also has that model's systems for other jobs. With `scheduler`, the address of a
+    Dask scheduler, its workers do the work.
     """
     recipe = load_recipe(recipe, onnx=os.fspath(onnx) if onnx else None, preset=preset)
     recipe = recipe if seed is None else replace(recipe, seed=seed)
@@ -58,14 +59,14 @@ def train(
             raise BadRecipe(
                 f"{recipe.name}: takes all its speakers from one corpus. Drop --cohort and --dev."
             )
-        return _joined(base, _passphrase_model(recipe, read_phrases(corpus), jobs, cache, progress))
+        phrases = read_phrases(corpus)
+        with open_workshop(jobs, scheduler, cache, progress) as shop:
+            return _joined(base, _passphrase_model(recipe, phrases, shop))
     given = [None if source is None else _utterances(source) for source in (cohort, dev)]
     roles = assign_roles(_utterances(corpus), given[0], given[1], recipe.split, recipe.seed)
-    with workers(jobs) as pool:
-        shop = LocalWorkshop(pool, Cache.open(cache), progress)
+    with open_workshop(jobs, scheduler, cache, progress) as shop:
         fused = train_parts(recipe, roles, shop)
         calibrations = fit_calibrations(measure_held_out(fused, recipe, roles.dev, shop))
-    shop.cache.prune()
     system = System(Extractor(fused, recipe.conditions, recipe.min_seconds), calibrations)
     if system.smallest_far > DEFAULT_FAR:
         log.warning(
@@ -75,15 +76,8 @@ def train(
     return _joined(base, Model.of(recipe.name, {"speaker": system}, _about(recipe, roles, shop)))
 
 
-def _passphrase_model(
-    recipe: Recipe,
-    utterances: Sequence[Utterance],
-    jobs: int | None,
-    cache: str | os.PathLike[str] | None,
-    progress: bool,
-) -> Model:
-    with workers(jobs) as pool:
-        system = train_passphrase(recipe, utterances, LocalWorkshop(pool, Cache.open(cache), progress))
+def _passphrase_model(recipe: Recipe, utterances: Sequence[Utterance], shop: CachingWorkshop) -> Model:
+    system = train_passphrase(recipe, utterances, shop)
     about = {"speakers": len({one.speaker for one in utterances}), "recordings": len(utterances)}
     return Model.of(recipe.name, {PASSPHRASE: system}, {PASSPHRASE: {"seed": recipe.seed, **about}})
 
@@ -96,7 +90,7 @@ def _joined(base: Model | None, new: Model) -> Model:
     return Model.of(name, {**base.systems, **new.systems}, {**base.about, **new.about})
 
 
-def train_parts(recipe: Recipe, roles: Roles, shop: LocalWorkshop) -> Fused:
+def train_parts(recipe: Recipe, roles: Roles, shop: CachingWorkshop) -> Fused:
     for name, part in recipe.parts.items():
         if part.normalization and not roles.cohort and getattr(part.verifier, "keeps_impostors", False):
             raise BadRecipe(
@@ -179,7 +173,7 @@ def _long_enough(cohort: list[CachedExample], seconds: float) -> list[CachedExam
     return [example for example in cohort if example.quality.seconds >= seconds]
 
 
-def _about(recipe: Recipe, roles: Roles, shop: LocalWorkshop) -> dict[str, Any]:
+def _about(recipe: Recipe, roles: Roles, shop: CachingWorkshop) -> dict[str, Any]:
     counts = {
         role: {"speakers": len({utterance.speaker for utterance in some}), "recordings": len(some)}
         for role, some in vars(roles).items()

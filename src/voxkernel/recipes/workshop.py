@@ -1,7 +1,9 @@
 """Where a model is trained: the cores, the progress bars and the cache."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -14,6 +16,7 @@ from voxkernel.recipes.cache import Cache, code_key, is_builtin, key_of
 from voxkernel.recipes.examples import CachedExample, Preparer, Variation
 from voxkernel.recipes.progress import with_progress
 from voxkernel.recipes.schema import Recipe
+from voxkernel.recipes.workers import workers
 
 R = TypeVar("R")
 Order = tuple[Utterance, Mapping[Variation, Sequence[FrontEnd]]]
@@ -21,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class LocalWorkshop:
+class CachingWorkshop:
     pool: Map
     cache: Cache
     progress: bool
@@ -46,3 +49,13 @@ class LocalWorkshop:
             else:
                 examples += made
         return examples
+
+
+@contextmanager
+def open_workshop(
+    jobs: int | None, scheduler: str | None, folder: str | os.PathLike[str] | None, progress: bool
+) -> Iterator[CachingWorkshop]:
+    cache = Cache.open(folder)
+    with workers(jobs, scheduler, cache.folder) as pool:
+        yield CachingWorkshop(pool, cache, progress)
+    cache.prune()

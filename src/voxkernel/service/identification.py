@@ -1,10 +1,7 @@
 """Whose voice is this, if anybody's?"""
 
 import time
-from collections.abc import Iterator
 from dataclasses import replace
-
-import numpy as np
 
 from voxkernel.audio.recording import Audio
 from voxkernel.errors import BadRequest, StoreError
@@ -13,14 +10,16 @@ from voxkernel.scoring.metrics import Cost
 from voxkernel.service import trail
 from voxkernel.service.catalog import Catalog
 from voxkernel.service.decisions import Decision, Identification
-from voxkernel.service.gallery import Gallery, Shelf
+from voxkernel.service.gallery import Gallery, closest, each_with_one
 from voxkernel.service.listening import observe_with_each
-from voxkernel.service.voices import SPEAKER
+from voxkernel.service.voices import SPEAKER, current_voices
 from voxkernel.store import profiles
 from voxkernel.store.database import Store
 from voxkernel.store.profiles import Profile
-from voxkernel.verifiers.fused import Observation
-from voxkernel.verifiers.system import Decisions
+from voxkernel.verifiers.fused import Voiceprint
+
+_SPARE = 8  # scored exactly besides those asked for, in case their sketches put them just too low
+_GONE = "The best match was deleted or replaced meanwhile. Try again."
 
 
 def identify(
@@ -29,22 +28,26 @@ def identify(
     if top < 1:
         raise BadRequest(f"top is the number of candidates to list: at least 1, not {top}.")
     with store.reading() as connection:
-        shelves = gallery.shelves(connection)
-        models = [catalog.scoring(connection, shelf.model) for shelf in shelves]
-    if not shelves:
+        crowds = gallery.by_model(connection, catalog)
+        models = [catalog.scoring(connection, digest) for digest in crowds]
+    if not crowds:
         system = catalog.default.system(SPEAKER)
         system.check_far(far)  # a wrong call or unusable audio is refused all the same
         system.observe(audio)
         return Identification(accepted=False, name=None, far=far, searched=0, candidates=())
-    searched = sum(len(shelf.people) for shelf in shelves)
+    searched = sum(len(shelf.people) for shelves in crowds.values() for shelf in shelves.values())
     observations = observe_with_each([model.system(SPEAKER) for model in models], audio)
     found: list[tuple[Decision, Profile]] = []
-    for shelf, model, heard in zip(shelves, models, observations, strict=True):
-        pairs = np.indices((len(shelf.people), 1)).reshape(2, -1).T
+    for shelves, model, heard in zip(crowds.values(), models, observations, strict=True):
         system = model.system(SPEAKER)
-        rows = system.decide(shelf.voiceprints, [heard], pairs, far=far, cost=cost, searched=searched)
-        found += _best(rows, shelf, model, heard, top)
-    (best, person), *others = sorted(found, key=lambda each: -each[0].score)[:top]
+        people, voiceprints = _read(store, model, closest(shelves, system, heard, top + _SPARE))
+        pairs = each_with_one(len(people))
+        rows = system.decide(voiceprints, [heard], pairs, far=far, cost=cost, searched=searched)
+        found += [
+            (Decision.of(rows, row, heard, name=person.name, model=model.name), person)
+            for row, person in enumerate(people)
+        ]
+    (best, person), *others = sorted(found, key=lambda each: (-each[0].score, each[1].name))[:top]
     _record(store, person, best)
     return Identification(
         accepted=best.accepted,
@@ -55,16 +58,21 @@ def identify(
     )
 
 
-def _best(
-    rows: Decisions, shelf: Shelf, model: Model, heard: Observation, top: int
-) -> Iterator[tuple[Decision, Profile]]:
-    for row in np.argsort(-rows.scores, kind="stable")[:top].tolist():
-        person = shelf.people[row]
-        yield Decision.of(rows, row, heard, name=person.name, model=model.name), person
+def _read(store: Store, model: Model, profile_ids: list[int]) -> tuple[list[Profile], list[Voiceprint]]:
+    with store.reading() as connection:
+        people = [
+            person
+            for person in profiles.with_ids(connection, profile_ids)
+            if (person.system, person.model) == (SPEAKER, model.digest)
+        ]
+        voices = dict(current_voices(connection, people))
+    if not people:
+        raise StoreError(_GONE)
+    return people, [voices[person.version_id].voiceprint for person in people]
 
 
 def _record(store: Store, person: Profile, best: Decision) -> None:
     with store.writing() as connection:
         if best and person.version_id not in profiles.history(connection, person.id):
-            raise StoreError("The best match was deleted or replaced meanwhile. Try again.")
+            raise StoreError(_GONE)
         trail.record(connection, person.id if best else None, "identify", best, time.time())

@@ -54,6 +54,20 @@ def everyone(connection: sa.Connection) -> list[Profile]:
     return sorted((Profile(*row) for row in connection.execute(profiles.select())), key=lambda p: p.name)
 
 
+def with_ids(connection: sa.Connection, profile_ids: Sequence[int]) -> Iterator[Profile]:
+    """Those of them that exist, in any order."""
+    for first in range(0, len(profile_ids), _IDS_PER_QUERY):
+        wanted = profiles.c.id.in_(profile_ids[first : first + _IDS_PER_QUERY])
+        yield from (Profile(*row) for row in connection.execute(profiles.select().where(wanted)).all())
+
+
+def roll(connection: sa.Connection, system: str, model: str) -> dict[int, int]:
+    """The current version's id by the profile's, in order, for everybody with this system and model."""
+    wanted = profiles.c.system == system, profiles.c.model == model
+    query = sa.select(profiles.c.id, profiles.c.version_id).where(*wanted).order_by(profiles.c.id)
+    return {profile_id: version_id for profile_id, version_id in connection.execute(query).all()}
+
+
 def generation(connection: sa.Connection) -> int:
     """A number that changes whenever somebody is added or removed, or a current voiceprint changes."""
     return int(connection.scalars(sa.select(state.c.generation)).one())

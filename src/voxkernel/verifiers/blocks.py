@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from voxkernel.arrays import Doubles, Indices, Map, Pairs, Scores
+from voxkernel.arrays import Doubles, Map, Pairs, Scores
 from voxkernel.verifiers.fused import Fused, Observation, Voiceprint
 from voxkernel.verifiers.protocol import Batch, groups
 
 _TESTS_AT_ONCE = 256  # by test, so that each one meets the cohort once
+_Block = tuple[Sequence[Observation], Pairs]
 
 
 def measure_in_blocks(
@@ -22,19 +23,16 @@ def measure_in_blocks(
     """What `fused.measure` gives."""
     raw, measures = np.empty(len(pairs)), np.empty((len(pairs), 6))
     blocks = list(groups(pairs[:, 1] // _TESTS_AT_ONCE))
-    measure = partial(_measure, fused, Batch.of(voiceprints), observations, pairs)
-    for (_, at), measured in zip(blocks, map(measure, blocks), strict=True):
+    work = (_block(observations, pairs[at], number * _TESTS_AT_ONCE) for number, at in blocks)
+    measure = partial(_measure, fused, Batch.of(voiceprints))
+    for (_, at), measured in zip(blocks, map(measure, work), strict=True):
         raw[at], measures[at] = measured
     return raw, measures
 
 
-def _measure(
-    fused: Fused,
-    voiceprints: Batch[Voiceprint],
-    observations: Sequence[Observation],
-    pairs: Pairs,
-    block: tuple[int, Indices],
-) -> tuple[Scores, Doubles]:
-    first = block[0] * _TESTS_AT_ONCE
-    tests = observations[first : first + _TESTS_AT_ONCE]
-    return fused.measure(voiceprints, tests, pairs[block[1]] - np.array([0, first], np.intp))
+def _block(observations: Sequence[Observation], pairs: Pairs, first: int) -> _Block:
+    return observations[first : first + _TESTS_AT_ONCE], pairs - np.array([0, first], np.intp)
+
+
+def _measure(fused: Fused, voiceprints: Batch[Voiceprint], block: _Block) -> tuple[Scores, Doubles]:
+    return fused.measure(voiceprints, *block)

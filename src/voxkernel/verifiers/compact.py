@@ -5,7 +5,7 @@ vectors of thousands of entries is most of a model.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from voxkernel.archive import stored
 from voxkernel.arrays import Doubles, Pairs, Scores
 from voxkernel.embedders.projection import unit_length
+from voxkernel.kernels.quantized import paired_products
 from voxkernel.models.quantized import Quantized, quantize
 from voxkernel.verifiers.normalized import NormalizedVoiceprint, moments, standardize
 from voxkernel.verifiers.protocol import Batch, Features
@@ -43,10 +44,15 @@ class CompactCosine:
         self, voiceprints: Sequence[NormalizedVoiceprint], observations: Sequence[VectorSum], pairs: Pairs
     ) -> Scores:
         models, tests = Batch.of(voiceprints), Batch.of(observations)
-        raw = self.inner.score(models.column("inner"), tests, pairs)
+        inner = models.column("inner")
+        raw = (_rough_cosines if isinstance(inner[0], Quantized) else self.inner.score)(inner, tests, pairs)
         of_tests = tests.derive(self, lambda: self._moments(tests))
         z = standardize(raw, models.stack("moments")[pairs[:, 0]])
         return (z + standardize(raw, of_tests[pairs[:, 1]])) / 2
+
+    def sketch(self, voiceprint: NormalizedVoiceprint) -> NormalizedVoiceprint:
+        """A quarter of the size, and good to about 0.0001 in the cosine."""
+        return replace(voiceprint, inner=quantize(unit_length(voiceprint.inner.sum[None])))
 
     @cached_property
     def _members(self) -> Doubles:
@@ -56,6 +62,12 @@ class CompactCosine:
     def _moments(self, sums: Sequence[VectorSum]) -> Doubles:
         directions = unit_length(np.array([item.sum for item in sums], np.float64))
         return moments(directions @ self._members.T, self.top)
+
+
+def _rough_cosines(sketches: Batch[Quantized], tests: Sequence[VectorSum], pairs: Pairs) -> Scores:
+    codes = sketches.derive("codes", lambda: np.concatenate(sketches.column("codes")))
+    directions = unit_length(np.array([item.sum for item in tests], np.float32))
+    return np.asarray(paired_products(codes, directions, pairs) * sketches.stack("steps")[pairs[:, 0], 0])
 
 
 @stored("compact-cosine")
@@ -70,8 +82,8 @@ class CompactCosineSettings(VectorSettings):
             raise ValueError(f"top must be from {_SMALLEST_TOP} to the cohort's size")
 
     def train(self, data: TrainingSet) -> CompactCosine:
-        space, vectors = self.train_space(data)
-        chosen, speakers = data.spread(self.cohort, "cohort members"), data.speakers
+        space, sample, vectors = self.train_space(data)
+        chosen, speakers = sample.spread(self.cohort, "cohort members"), sample.speakers
         if self.averaged:
             members = np.array([vectors[speakers == one].mean(axis=0) for one in np.unique(speakers[chosen])])
         else:

@@ -1,7 +1,7 @@
 """Several verifiers as one, weighted by whether each side came through a telephone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -114,6 +114,20 @@ class Fused:
                 own_pairs = np.column_stack([row[chosen[at]], column[pairs[at, 1]]])
                 scores[at] += weights[at] * part.verifier.score(prints, observed, own_pairs)
         return scores, measures
+
+    def sketch(self, voiceprint: Voiceprint) -> Voiceprint:
+        """A smaller voiceprint that scores nearly alike, to search a crowd with. It cannot be extended."""
+
+        def sketched(name: str, part: object) -> object:
+            shrink = getattr(self.parts[name].verifier, "sketch", None)
+            return shrink(part) if shrink else part
+
+        return Voiceprint(
+            tuple(
+                replace(side, parts={name: sketched(name, part) for name, part in side.parts.items()})
+                for side in voiceprint.sides
+            )
+        )
 
     def _extend(self, side: Side | None, observations: Sequence[Observation]) -> Side:
         sources: list[Side | Observation] = [side, *observations] if side else [*observations]

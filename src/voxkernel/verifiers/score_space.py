@@ -26,7 +26,7 @@ from voxkernel.models.svm import fold, solve
 from voxkernel.verifiers.gmm_ubm import MapSettings, fit_ubm, mean_shift
 from voxkernel.verifiers.protocol import Batch, Features, groups, total
 from voxkernel.verifiers.svm import ImpostorSettings
-from voxkernel.verifiers.training import TrainingSet
+from voxkernel.verifiers.training import SampleSettings, TrainingSet
 
 _TESTS_AT_ONCE = 64
 _RADIUS = 0.1  # of the sphere, over a typical length. A small one evens out long and short utterances
@@ -122,7 +122,7 @@ def _observed_rates(verifier: ScoreSpaceVerifier, features: Features) -> Vectors
 
 @stored("score-space")
 @dataclass(frozen=True, kw_only=True)
-class ScoreSpaceSettings(MapSettings, ImpostorSettings):
+class ScoreSpaceSettings(MapSettings, ImpostorSettings, SampleSettings):
     nap_rank: int = 50
 
     def __post_init__(self) -> None:
@@ -134,6 +134,7 @@ class ScoreSpaceSettings(MapSettings, ImpostorSettings):
     def train(self, data: TrainingSet) -> ScoreSpaceVerifier:
         empty = np.zeros(0, np.float16), np.zeros(0, np.float32)
         verifier = ScoreSpaceVerifier(data.frontend, fit_ubm(data, self.ubm), self.relevance, self.c, *empty)
+        data = data.sample(self.max_vectors)
         rates = np.array(list(data.each(partial(_observed_rates, verifier), data.examples, "statistics")))
         gradients = rates[:, :, 1:].reshape(len(rates), -1)
         nuisance = nuisance_directions(gradients * inverse_deviation(gradients), data.speakers, self.nap_rank)

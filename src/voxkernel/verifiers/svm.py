@@ -83,8 +83,8 @@ class SvmSettings(VectorSettings, ImpostorSettings):
     kernel: Kernel = field(default_factory=Linear)
 
     def train(self, data: TrainingSet) -> SvmVerifier:
-        space, vectors = self.train_space(data)
-        impostors = space.projection(vectors[data.spread(self.impostors, "impostors")]).astype(np.float16)
+        space, sample, vectors = self.train_space(data)
+        impostors = space.projection(vectors[sample.spread(self.impostors, "impostors")]).astype(np.float16)
         rows = impostors.astype(np.float32)
         kernel = self.kernel.fit(rows)
         gram = np.asarray(kernel(rows, rows), np.float32)

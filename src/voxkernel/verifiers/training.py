@@ -11,10 +11,12 @@ import numpy as np
 
 from voxkernel.arrays import Indices, Map, Vectors
 from voxkernel.embedders.protocol import Embedder, TrainingFrames
+from voxkernel.errors import BadRecipe
 from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.verifiers.protocol import Features, Verifier
 
 R = TypeVar("R")
+_TOGETHER = 8  # examples of one speaker that a sample takes before it turns to the next
 log = logging.getLogger(__name__)
 
 
@@ -75,6 +77,15 @@ class TrainingSet:
         order = np.random.default_rng(self.seed).permutation(len(self.examples))
         return np.sort(order[np.argsort(turns(self.speakers[order]), kind="stable")[:count]])
 
+    def sample(self, count: int) -> "TrainingSet":
+        """At most `count` examples, in groups by speaker, so that they still show how one voice varies."""
+        if count < 2 * _TOGETHER:
+            raise BadRecipe(f"parts.{self.name}.verifier.max_vectors must be at least {2 * _TOGETHER}.")
+        rng = np.random.default_rng(self.seed)
+        order, speakers = rng.permutation(len(self.examples)), self.speakers
+        place = rng.permutation(speakers.max() + 1)[speakers[order]]
+        return self.only(np.sort(order[np.lexsort((place, turns(speakers[order]) // _TOGETHER))[:count]]))
+
     def only(self, chosen: Iterable[int]) -> "TrainingSet":
         return replace(self, examples=[self.examples[index] for index in chosen])
 
@@ -85,6 +96,11 @@ def turns(labels: Indices) -> Indices:
     before = np.empty_like(order)
     before[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
     return before
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleSettings:
+    max_vectors: int = 4000  # held in memory for NAP and the impostors, so it does not grow with the corpus
 
 
 class VerifierSettings(Protocol):

@@ -12,7 +12,7 @@ from voxkernel.embedders.protocol import Embedder, EmbedderSettings
 from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.kernels.vectors import Linear
 from voxkernel.verifiers.protocol import Batch, Features, gather, total
-from voxkernel.verifiers.training import TrainingSet
+from voxkernel.verifiers.training import SampleSettings, TrainingSet
 
 
 @stored("vector-sum")
@@ -46,15 +46,17 @@ class VectorSpace:
 
 
 @dataclass(frozen=True, kw_only=True)
-class VectorSettings:
+class VectorSettings(SampleSettings):
     embedder: EmbedderSettings
     projection: ProjectionSettings = field(default_factory=NapSettings)
 
-    def train_space(self, data: TrainingSet) -> tuple[VectorSpace, Vectors]:
-        """The space, and the examples' embeddings before projection."""
+    def train_space(self, data: TrainingSet) -> tuple[VectorSpace, TrainingSet, Vectors]:
+        """The space, the sample that its projection was trained on, and that sample's embeddings."""
         embedder = data.fit(self.embedder, self.embedder.train, "embedder")
-        vectors = data.vectors(embedder)
-        return VectorSpace(data.frontend, embedder, self.projection.train(vectors, data.speakers)), vectors
+        sample = data.sample(self.max_vectors)
+        vectors = sample.vectors(embedder)
+        projection = self.projection.train(vectors, sample.speakers)
+        return VectorSpace(data.frontend, embedder, projection), sample, vectors
 
 
 @stored("cosine-verifier")
