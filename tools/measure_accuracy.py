@@ -20,6 +20,7 @@ from voxkernel.audio.recording import Recording
 from voxkernel.corpus.corpora import read_corpus
 from voxkernel.corpus.enrolments import read_experiment
 from voxkernel.errors import UnusableAudio
+from voxkernel.frontend.augment import augment
 from voxkernel.recipes.model import load_model
 from voxkernel.recipes.workers import workers
 from voxkernel.scoring.metrics import cllr, eer, min_cllr, min_dcf
@@ -27,6 +28,7 @@ from voxkernel.verifiers.fused import Observation
 from voxkernel.verifiers.system import System
 
 NOISE_SNR_DB = 10
+ROOM = 777
 HEADINGS = (
     "trials | files | test | EER | minDCF | FA at 1% | FR at 1% (expected) | FA at 0.1% | FR at 0.1% | "
     "Cllr (min)"
@@ -47,6 +49,7 @@ CONDITIONS = [
     ("microphone, then telephone", MIC, PHONE, SHAPES),
     ("telephone, then microphone", PHONE, MIC, SHAPES[::4]),
     *((f"{noise} noise on both sides", *[Side("eval-mic", noise)] * 2, SHAPES[:1]) for noise in NOISES),
+    ("everybody in one quiet room", *[Side("eval-mic", "room")] * 2, SHAPES[:1]),
 ]
 
 
@@ -98,7 +101,9 @@ class Bench:
         self, recording: Recording, noise: str | None, seconds: float | None, seed: int
     ) -> Recording:
         samples, rate = recording.samples, recording.rate
-        if noise:  # one seed for the machine, so that everybody is in the room with the same one
+        if noise == "room":  # with one microphone, in one place
+            samples = augment(recording, "room", setup=ROOM, rng=np.random.default_rng(seed)).samples
+        elif noise:  # one seed for the machine, so that everybody is in the room with the same one
             samples = np.roll(samples, seed * 997)
             rng = np.random.default_rng(0 if noise == "machine" else seed)
             samples = np.roll(add_noise(samples, rate, noise, NOISE_SNR_DB, self.talk, rng), -seed * 997)

@@ -13,6 +13,7 @@ from voxkernel.embedders.covariance import RIDGE, CovarianceEmbedder, Covariance
 from voxkernel.embedders.projection import SoftNapSettings, unit_length
 from voxkernel.embedders.protocol import TrainingFrames
 from voxkernel.embedders.residuals import ResidualsSettings, soft_posteriors
+from voxkernel.embedders.surroundings import Surroundings
 from voxkernel.embedders.tdnn import TdnnSettings
 from voxkernel.errors import BadRecipe
 from voxkernel.models.gmm import DiagGmm
@@ -109,3 +110,9 @@ def test_soft_nap_only_centres_when_no_speaker_has_two_recordings(rng):
 def test_quantizing_errs_by_half_a_step_of_each_row(rng):
     rows = rng.normal(size=(3, 100)) * [[1e-3], [50], [0]]
     assert np.all(np.abs(quantize(rows).rows - rows) <= np.abs(rows).max(axis=1, keepdims=True) / 253)
+
+
+def test_surroundings_ignore_the_loud_frames(rng):
+    frames = rng.normal(size=(200, 6)).astype(np.float32)
+    frames[:20, :3] = 4, 5, -50  # two cepstra and the energy; then their deltas
+    np.testing.assert_allclose(Surroundings(features=(3, 0)).embed(rng.permutation(frames)), [-50, 4, 5])

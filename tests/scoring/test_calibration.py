@@ -5,7 +5,8 @@ import pytest
 from scipy.stats import norm
 
 from voxkernel.errors import CorpusTooSmall
-from voxkernel.scoring.calibration import MARGIN, fit_calibration, smallest_far
+from voxkernel.scoring.calibration import fit_calibration, smallest_far
+from voxkernel.scoring.caution import Caution
 from voxkernel.scoring.metrics import cllr, min_cllr
 
 
@@ -27,7 +28,7 @@ def draw(rng, count):
 
 @pytest.fixture(scope="module")
 def calibration():
-    return fit_calibration(*draw(np.random.default_rng(0), 150_000), speaker_pairs=5000)
+    return fit_calibration(*draw(np.random.default_rng(0), 150_000), 5000, Caution())
 
 
 SECONDS = np.array([1.1, 3.0, 14.0])
@@ -37,8 +38,25 @@ SECONDS = np.array([1.1, 3.0, 14.0])
 def test_the_threshold_delivers_its_rate_at_every_length(calibration, far):
     impostor, _, deviation = truth(SECONDS)
     thresholds = calibration.raw_at_far(far, measures_of(SECONDS))
-    np.testing.assert_allclose(norm.sf(thresholds, impostor, deviation), MARGIN * far, rtol=0.25)
+    aims = far / Caution().factor(measures_of(SECONDS))
+    np.testing.assert_allclose(norm.sf(thresholds, impostor, deviation), aims, rtol=0.25)
     np.testing.assert_allclose(calibration.far(thresholds, measures_of(SECONDS)), far, rtol=1e-6)
+
+
+def test_caution_grows_with_brevity_shared_noise_and_telephones():
+    plain, short, one_noisy, both_noisy, call = Caution().factor(
+        np.array(
+            [
+                [20, 40, 0, 60, 40, 0],
+                [20, 40, 0, 1, 40, 0],
+                [20, 40, 0, 60, 5, 0],
+                [20, 5, 0, 60, 5, 0],
+                [20, 40, 1, 60, 40, 1],
+            ]
+        )
+    )
+    assert 1 == plain <= one_noisy < 1.1
+    assert min(short, both_noisy, call) > 2
 
 
 def test_past_the_data_the_threshold_errs_toward_rejecting(calibration):
@@ -75,7 +93,7 @@ def test_refitting_follows_a_shifted_channel(calibration, rng):
         for one in (calibration, refitted)
     )
     assert before.min() > 0.05
-    assert 0.003 < after.min() <= after.max() < 0.015
+    assert 0.003 < after[1:].min() <= after.max() < 0.015  # the shortest test keeps its caution
 
 
 def test_reversed_labels_are_refused(calibration, rng):

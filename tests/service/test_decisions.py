@@ -30,7 +30,7 @@ def test_every_way_in_gives_the_same_score(tmp_path, clip):
     store, first, second = tmp_path / "new.db", clip("cori", 1), clip("cori", 2)
     voxkernel.enroll("Zoe\u0308", first, store=store)
     score = voxkernel.compare(first, second).score
-    assert voxkernel.verify("Zoë", second, store=store).score == score
+    assert voxkernel.verify("Zoë", second, store=store, adapt=False).score == score
     assert voxkernel.identify(second, store=store).candidates[0].score == score
     assert Service(store).compare(first, second).score == score
 
@@ -121,9 +121,9 @@ def test_nobody_is_accepted_on_a_voiceprint_that_went_meanwhile(service, clip, m
 
 
 def test_each_voiceprint_is_scored_by_the_model_that_made_it(service, path, clip, shifted):
-    before = service.verify("john", clip("john", 4))
+    before = service.verify("john", clip("john", 4), adapt=False)
     newer = Service(path, shifted("newer"))
-    assert newer.verify("john", clip("john", 4)) == before
+    assert newer.verify("john", clip("john", 4), adapt=False) == before
     assert newer.enroll("john", clip("john", 3), append=True).model == before.model
     assert newer.enroll("cori", clip("cori", 1)).model == "newer"
     found = service.identify(io.BytesIO(clip("cori", 2).read_bytes()))
@@ -135,13 +135,13 @@ def test_each_voiceprint_is_scored_by_the_model_that_made_it(service, path, clip
 
 
 def test_a_calibration_reaches_running_services_and_survives_enrolment(service, path, clip, shifted):
-    before = service.verify("john", clip("john", 4)).score
-    named = Service(path, shifted()).verify("john", clip("john", 4)).score
-    assert named > before == service.verify("john", clip("john", 4)).score
+    before = service.verify("john", clip("john", 4), adapt=False).score
+    named = Service(path, shifted()).verify("john", clip("john", 4), adapt=False).score
+    assert named > before == service.verify("john", clip("john", 4), adapt=False).score
     adopt(Service(path).store, shifted())
-    assert service.verify("john", clip("john", 4)).score == named
+    assert service.verify("john", clip("john", 4), adapt=False).score == named
     assert service.identify(clip("john", 4)).candidates[0].score == named
     service.speakers.delete("john", "ljspeech")
     uncalibrated = Service(path, service.model)
     uncalibrated.enroll("john", [clip("john", 1), clip("john", 2)])
-    assert uncalibrated.verify("john", clip("john", 4)).score == named
+    assert uncalibrated.verify("john", clip("john", 4), adapt=False).score == named

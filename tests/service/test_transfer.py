@@ -42,12 +42,12 @@ def test_an_import_changes_a_calibration_only_if_told_to(service, tmp_path, clip
     other = Service(tmp_path / "other.db")
     adopt(other.store, shifted())
     other.speakers.export(tmp_path / "calibrated")
-    before = service.verify("john", clip("john", 4)).score
+    before = service.verify("john", clip("john", 4), adapt=False).score
     service.speakers.import_(tmp_path / "calibrated")
-    assert service.verify("john", clip("john", 4)).score == before
+    assert service.verify("john", clip("john", 4), adapt=False).score == before
     assert "keeps its own calibration" in caplog.text
     service.speakers.import_(tmp_path / "calibrated", replace=True)
-    assert service.verify("john", clip("john", 4)).score > before
+    assert service.verify("john", clip("john", 4), adapt=False).score > before
 
 
 def _flip_a_bit(file):

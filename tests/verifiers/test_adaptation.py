@@ -11,6 +11,7 @@ from voxkernel.embedders.supervector import SupervectorSettings
 from voxkernel.frontend.quality import Quality
 from voxkernel.models.ubm import UbmSettings
 from voxkernel.scoring.calibration import fit_calibration
+from voxkernel.scoring.caution import Caution
 from voxkernel.verifiers.adaptation import FREE_SPEECH, HOURS_APART, Lineage, update
 from voxkernel.verifiers.frame_svm import FrameSvmSettings
 from voxkernel.verifiers.fused import Fused, Part
@@ -44,7 +45,9 @@ def systems(background, cohort, say):
         voiceprints = [fused.enroll([fused.observe(say(who, 0))]) for who in range(20, 40)]
         pairs = np.indices((20, 20)).reshape(2, -1).T
         measured = fused.measure(voiceprints, [fused.observe(say(who, 1)) for who in range(20, 40)], pairs)
-        calibration = replace(fit_calibration(*measured, pairs[:, 0] == pairs[:, 1], 190), smallest_far=0.001)
+        calibration = replace(
+            fit_calibration(*measured, pairs[:, 0] == pairs[:, 1], 190, Caution()), smallest_far=0.001
+        )
         return System(Extractor(fused, "bandwidth", 1.0), (calibration,) * 3)
 
     return {kind: build(kind) for kind in KINDS}

@@ -13,6 +13,7 @@ from voxkernel.recipes.held_out import make_trials, plan_variations
 from voxkernel.recipes.schema import Recipe
 from voxkernel.recipes.workshop import CachingWorkshop
 from voxkernel.scoring.calibration import Calibration, fit_calibration
+from voxkernel.scoring.caution import Caution
 from voxkernel.verifiers.blocks import measure_in_blocks
 from voxkernel.verifiers.fused import TELEPHONE, Fused, conditions
 
@@ -52,10 +53,10 @@ def measure_held_out(
     return Measured(raw, measures, trials.labels, trials.speakers)
 
 
-def fit_calibrations(trials: Measured) -> tuple[Calibration | None, ...]:
+def fit_calibrations(trials: Measured, caution: Caution) -> tuple[Calibration | None, ...]:
     """One for each condition. A model of calls alone hears all audio as a call, and has one for all."""
     condition = conditions(trials.measures)
-    fitted = [_fit(trials, condition == wanted) for wanted in range(3)]
+    fitted = [_fit(trials, condition == wanted, caution) for wanted in range(3)]
     if not any(fitted):
         raise CorpusTooSmall("The held-out speakers give too few trials to calibrate on. Add recordings.")
     return tuple(calibration or fitted[TELEPHONE] for calibration in fitted)
@@ -66,9 +67,9 @@ def count_speaker_pairs(speakers: Pairs) -> int:
     return len(np.unique(speakers.min(axis=1) * (speakers.max() + 1) + speakers.max(axis=1)))
 
 
-def _fit(trials: Measured, chosen: Mask) -> Calibration | None:
+def _fit(trials: Measured, chosen: Mask, caution: Caution) -> Calibration | None:
     labels = trials.labels[chosen]
     if np.bincount(labels, minlength=2).min() < _FEWEST_TRIALS:
         return None
     pairs = count_speaker_pairs(trials.speakers[chosen][~labels])
-    return fit_calibration(trials.raw[chosen], trials.measures[chosen], labels, pairs)
+    return fit_calibration(trials.raw[chosen], trials.measures[chosen], labels, pairs, caution)

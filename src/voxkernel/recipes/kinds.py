@@ -9,6 +9,7 @@ from voxkernel.embedders.projection import NapSettings, ProjectionSettings, Soft
 from voxkernel.embedders.protocol import EmbedderSettings
 from voxkernel.embedders.residuals import ResidualsSettings
 from voxkernel.embedders.supervector import SupervectorSettings
+from voxkernel.embedders.surroundings import Surroundings
 from voxkernel.embedders.tdnn import TdnnSettings
 from voxkernel.kernels.vectors import Kernel, Linear, Polynomial, Rbf
 from voxkernel.verifiers import normalized as normalized
@@ -46,6 +47,7 @@ KINDS: dict[object, list[str]] = {
         CovarianceSettings,
         ResidualsSettings,
         TdnnSettings,
+        Surroundings,
         OnnxSettings,
     ),
     ProjectionSettings: _tags(NapSettings, SoftNapSettings, WhiteningSettings),

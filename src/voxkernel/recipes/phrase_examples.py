@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +65,8 @@ def read_phrases(corpus: Sequence[Utterance] | str | os.PathLike[str]) -> Sequen
         if path.is_file() or (path / MANIFEST).is_file():
             words = {clip: word for word, clip in read_words(path)}
             corpus = [Utterance(one.id, one.clip, one.speaker, words.get(one.clip)) for one in corpus]
+        else:  # a tree's sessions start with their speaker, but phrases are shared
+            corpus = [replace(one, session=(one.session or "").rpartition("/")[2]) for one in corpus]
     if unnamed := next((one for one in corpus if not one.session), None):
         raise BadList(
             f"{unnamed.id}: which phrase it holds is not said. Give a table with path, speaker and word, "

@@ -1,11 +1,13 @@
 """What a recipe says. Each field is a key of the TOML file, and each nested dataclass a table."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from voxkernel.frontend.augment import Channel
 from voxkernel.frontend.pipeline import FrontEnd
+from voxkernel.scoring.caution import Caution
 from voxkernel.verifiers.hearing import ConditionRule
 from voxkernel.verifiers.normalized import NormalizationSettings
 from voxkernel.verifiers.training import VerifierSettings
@@ -49,8 +51,8 @@ class Weights:
     telephone: float = 0.0
 
     def __post_init__(self) -> None:
-        if not self.microphone + self.crossed + self.telephone > 0:
-            raise ValueError("at least one weight must be above 0")
+        if not 0 < abs(self.microphone) + abs(self.crossed) + abs(self.telephone) < math.inf:
+            raise ValueError("weights must be finite, and not all 0")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,13 +66,14 @@ class PartRecipe:
 
 @dataclass(frozen=True, kw_only=True)
 class CalibrationRecipe:
-    """How many trials are made from the held-out speakers."""
+    """How many trials are made from the held-out speakers, and how far thresholds trust them."""
 
     channels: tuple[Channel, ...] = ("clean", "room", "noisy", "phone")
     speakers: int = 500
     recordings_per_speaker: int = 16
     models: int = 4000
     trials: int = 1_000_000
+    caution: Caution = field(default_factory=Caution)
 
     def __post_init__(self) -> None:
         if not self.channels or min(self.speakers, self.recordings_per_speaker, self.models, self.trials) < 2:

@@ -66,7 +66,9 @@ def train(
     roles = assign_roles(_utterances(corpus), given[0], given[1], recipe.split, recipe.seed)
     with open_workshop(jobs, scheduler, cache, progress) as shop:
         fused = train_parts(recipe, roles, shop)
-        calibrations = fit_calibrations(measure_held_out(fused, recipe, roles.dev, shop))
+        calibrations = fit_calibrations(
+            measure_held_out(fused, recipe, roles.dev, shop), recipe.calibration.caution
+        )
     system = System(Extractor(fused, recipe.conditions, recipe.min_seconds), calibrations)
     if system.smallest_far > DEFAULT_FAR:
         log.warning(

@@ -11,17 +11,17 @@ import numpy as np
 from voxkernel.archive import stored
 from voxkernel.arrays import Doubles, Mask, Scores
 from voxkernel.errors import CorpusTooSmall
+from voxkernel.scoring.caution import Caution, noisiness
 from voxkernel.scoring.logistic import fit_logistic
 from voxkernel.scoring.tails import Tail, fit_tail
 
-# New speakers bring new sound-alikes, so thresholds aim this far below the rate that was asked for.
-MARGIN = 0.65
 # Trials between two speakers are far from independent: a pair counts for at most this many.
 TRIALS_PER_SPEAKER_PAIR = 10
 
 _PRIOR = 0.2  # of a target, when fitting the likelihood ratio
 _OFF_DAYS = 0.02  # the share of an owner's attempts that are taken to sound like a stranger's
 _OFF_DAY_SLOPE = 0.1
+_NOISE_COVARIATES = (3, 4, 6, 7)
 _LINEAR_GRID = np.linspace(-60, 60, 2401)
 
 
@@ -34,6 +34,7 @@ class Calibration:
     impostors: Tail
     owners: Tail  # of negated scores
     smallest_far: float
+    caution: Caution
 
     def llr(self, raw: Scores, measures: Doubles) -> Scores:
         slope, offset = self._line(self._covariates(measures))
@@ -41,7 +42,7 @@ class Calibration:
 
     def raw_at_far(self, far: float, measures: Doubles) -> Scores:
         """The raw threshold that delivers a false-accept rate."""
-        return self.impostors.score_at(MARGIN * far, self._covariates(measures))
+        return self.impostors.score_at(far / self.caution.factor(measures), self._covariates(measures))
 
     def raw_at_llr(self, llr: float, measures: Doubles) -> Scores:
         slope, offset = self._line(self._covariates(measures))
@@ -49,7 +50,7 @@ class Calibration:
 
     def far(self, raw_thresholds: Scores, measures: Doubles) -> Doubles:
         rates = self.impostors.rate_above(raw_thresholds, self._covariates(measures))
-        return np.minimum(rates / MARGIN, 1)
+        return np.minimum(rates * self.caution.factor(measures), 1)
 
     def frr(self, raw_thresholds: Scores, measures: Doubles) -> Doubles:
         return self.owners.rate_above(-raw_thresholds, self._covariates(measures))
@@ -68,6 +69,7 @@ class Calibration:
             impostors=self.impostors.tabulated(raw[~labels], covariates[~labels]),
             owners=self.owners.tabulated(-raw[labels], covariates[labels]),
             smallest_far=smallest_far(int((~labels).sum()), speaker_pairs),
+            caution=self.caution.on_own_trials(),
         )
 
     def _covariates(self, measures: Doubles) -> Doubles:
@@ -79,11 +81,16 @@ class Calibration:
         return np.maximum(covariates @ self.slope, least), covariates @ self.offset
 
 
-def fit_calibration(raw: Scores, measures: Doubles, labels: Mask, speaker_pairs: int) -> Calibration:
+def fit_calibration(
+    raw: Scores, measures: Doubles, labels: Mask, speaker_pairs: int, caution: Caution
+) -> Calibration:
     """Logistic regression with quality measures (Mandasari et al. 2013), and both classes' tails."""
     covariates = _covariates(measures)
     centre, unit = raw.mean(), max(float(raw.std()), 1e-9)
-    inputs = np.hstack([covariates * ((raw - centre) / unit)[:, None], covariates[:, 1:]])
+    # Between two calls, what the SNR seems to say is mostly which simulated line it is. The tails keep it.
+    calls = measures[:, [2, 5]].all()
+    heeded = covariates * (~np.isin(np.arange(covariates.shape[1]), _NOISE_COVARIATES) if calls else 1)
+    inputs = np.hstack([heeded * ((raw - centre) / unit)[:, None], heeded[:, 1:]])
     weights, bias = fit_logistic(inputs, labels, prior=_PRIOR)
     slope = weights[: covariates.shape[1]] / unit
     return Calibration(
@@ -93,6 +100,7 @@ def fit_calibration(raw: Scores, measures: Doubles, labels: Mask, speaker_pairs:
         fit_tail(raw[~labels], covariates[~labels], (0.1, 0.01)),
         fit_tail(-raw[labels], covariates[labels], (0.5, 0.1)),
         smallest_far(int((~labels).sum()), speaker_pairs),
+        caution,
     )
 
 
@@ -106,7 +114,7 @@ def smallest_far(impostor_trials: int, speaker_pairs: int) -> float:
 def _covariates(measures: Doubles) -> Doubles:
     """(N, 6) -> (N, F): how short and how noisy each side is, and which is the telephone."""
     short = measures[:, [0, 3]] ** -0.5
-    noisy = 1 / (1 + np.exp((measures[:, [1, 4]] - 18) / 6))
+    noisy = noisiness(measures)
     both = short.prod(axis=1), noisy.prod(axis=1), short.sum(axis=1) * noisy.sum(axis=1) / 2
     return np.column_stack([np.ones(len(measures)), short, noisy, *both, measures[:, 2] - measures[:, 5]])
 

@@ -29,7 +29,7 @@ class Tail:
     rates: Doubles  # falling
     levels: Doubles  # rising
 
-    def score_at(self, rate: float, covariates: Doubles) -> Scores:
+    def score_at(self, rate: float | Doubles, covariates: Doubles) -> Scores:
         """For each row of covariates (N, F), the score that is exceeded at `rate`."""
         level = np.interp(-np.log(rate), -np.log(self.rates), self.levels)
         return np.asarray(covariates @ self.location + level * np.exp(covariates @ self.log_scale))

@@ -24,6 +24,6 @@ def compare(
     announce_compiling()
     cost, model = chosen_cost(cost), load_model(model)
     system = model.system()
-    voiceprint, heard = system.enroll([system.observe(first)]), system.observe(second)
+    voiceprint, heard = system.enroll([system.observe(first)]), system.observe(second, lazily=True)
     rows = system.decide([voiceprint], [heard], ONE_PAIR, far=far, cost=cost)
     return Decision.of(rows, 0, heard, name=None, model=model.name)

@@ -6,7 +6,7 @@ import numpy as np
 
 from voxkernel.arrays import Doubles
 from voxkernel.audio.recording import Audio
-from voxkernel.scoring.calibration import MARGIN, Calibration
+from voxkernel.scoring.calibration import Calibration
 from voxkernel.service.catalog import Catalog
 from voxkernel.service.comparison import ONE_PAIR
 from voxkernel.service.voices import current_voice, profile_named
@@ -32,14 +32,16 @@ def distributions(store: Store, catalog: Catalog, name: str, audio: Audio) -> Di
         profile = profile_named(connection, name)
         system = catalog.scoring(connection, profile.model).system(profile.system)
         voiceprint = current_voice(connection, profile).voiceprint
-    _, measures = system.extractor.verifier.measure([voiceprint], [system.observe(audio)], ONE_PAIR)
+    heard = system.observe(audio, lazily=True)
+    _, measures = system.extractor.verifier.measure([voiceprint], [heard], ONE_PAIR)
     [(calibration, _)] = system.by_condition(measures)
     return histograms(calibration, measures)
 
 
 def histograms(calibration: Calibration, measures: Doubles) -> Distributions:
     """For one trial's measures (1, 6)."""
-    raw = np.concatenate([calibration.raw_at_far(rate / MARGIN, measures) for rate in _RATES])
+    factor = float(calibration.caution.factor(measures)[0])  # these are expectations, not promises
+    raw = np.concatenate([calibration.raw_at_far(rate * factor, measures) for rate in _RATES])
     impostors = calibration.llr(raw, measures), 1 - _RATES  # scores, and the share below each
     raw = np.concatenate([calibration.raw_at_llr(llr, measures) for llr in _LLRS])
     owners = _LLRS, calibration.frr(raw, measures)

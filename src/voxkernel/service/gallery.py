@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import sqlalchemy as sa
 
-from voxkernel.arrays import Indices, Pairs
+from voxkernel.arrays import Indices
 from voxkernel.service.catalog import Catalog
 from voxkernel.service.voices import SPEAKER, current_voices
 from voxkernel.store import models, profiles
 from voxkernel.verifiers.fused import Fused, Observation, Voiceprint
-from voxkernel.verifiers.protocol import Batch, groups
+from voxkernel.verifiers.protocol import Batch, each_with_one, groups
 from voxkernel.verifiers.system import System
 
 _SHELF_IDS = 4096  # a change to one person stacks only their shelf again
@@ -57,10 +57,6 @@ def closest(shelves: Shelves, system: System, heard: Observation, count: int) ->
     people = np.concatenate([each.people for each in shelves.values()])
     best = np.argpartition(-np.concatenate(scores), min(count, len(people)) - 1)[:count]
     return sorted(people[best].tolist())
-
-
-def each_with_one(count: int) -> Pairs:
-    return np.column_stack([np.arange(count), np.zeros(count, np.intp)])
 
 
 def _shelved(

@@ -10,13 +10,14 @@ from voxkernel.scoring.metrics import Cost
 from voxkernel.service import trail
 from voxkernel.service.catalog import Catalog
 from voxkernel.service.decisions import Decision, Identification
-from voxkernel.service.gallery import Gallery, closest, each_with_one
+from voxkernel.service.gallery import Gallery, closest
 from voxkernel.service.listening import observe_with_each
 from voxkernel.service.voices import SPEAKER, current_voices
 from voxkernel.store import profiles
 from voxkernel.store.database import Store
 from voxkernel.store.profiles import Profile
 from voxkernel.verifiers.fused import Voiceprint
+from voxkernel.verifiers.protocol import each_with_one
 
 _SPARE = 8  # scored exactly besides those asked for, in case their sketches put them just too low
 _GONE = "The best match was deleted or replaced meanwhile. Try again."

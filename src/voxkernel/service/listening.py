@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 from typing import TypeVar
 
 import numpy as np
@@ -12,7 +14,6 @@ from voxkernel.service.fingerprint import Fingerprint, fingerprint
 from voxkernel.verifiers.fused import Observation
 from voxkernel.verifiers.hearing import Heard, hear
 from voxkernel.verifiers.passphrase import is_passphrase
-from voxkernel.verifiers.protocol import total
 from voxkernel.verifiers.system import System
 
 T = TypeVar("T")
@@ -32,32 +33,36 @@ class EnrolmentFile:
         return self.observation.source
 
 
-def listen(system: System, audio: Audio, *, cut: bool = True) -> tuple[EnrolmentFile, list[Observation]]:
+def listen(
+    system: System, audio: Audio, *, cut: bool = True, lazily: bool = False
+) -> tuple[EnrolmentFile, list[Observation]]:
     """The file and, if it is free speech to `cut`, short stretches from all over it, each observed alone."""
     observe = system.extractor.verifier.observe
-    pieces: list[Observation] = []
+    whole: Observation | None = None
     stretches: list[Observation] = []
     for heard in system.extractor.hear(audio):
-        if not pieces:
+        if whole is None:
             opening, source = fingerprint(heard.speech), heard.speech.recording.source
-        pieces.append(observe(heard))
+        piece = observe(heard, lazily=lazily)
+        whole = whole + piece if whole else piece
         if cut and not is_passphrase(system):
             stretches += [observe(Heard(stretch)) for stretch in _stretches(heard.speech)]
-    return EnrolmentFile(replace(total(pieces), source=source), opening), _spread(stretches)
+    assert whole is not None  # or hearing would have refused
+    return EnrolmentFile(replace(whole, source=source), opening), _spread(stretches)
 
 
-def hear_file(system: System, audio: Audio) -> EnrolmentFile:
-    return listen(system, audio, cut=False)[0]
+def hear_file(system: System, audio: Audio, *, lazily: bool = False) -> EnrolmentFile:
+    return listen(system, audio, cut=False, lazily=lazily)[0]
 
 
 def observe_with_each(systems: Sequence[System], audio: Audio) -> list[Observation]:
     """`system.observe(audio)` for each system."""
     extractors = [system.extractor for system in systems]
-    pieces = [
-        [each.verifier.observe(hear(speech, each.rule)) for each in extractors]
+    pieces = (
+        [each.verifier.observe(hear(speech, each.rule), lazily=True) for each in extractors]
         for speech in speech_pieces(audio, min_seconds=max(each.min_seconds for each in extractors))
-    ]
-    return [total(observations) for observations in zip(*pieces, strict=True)]
+    )
+    return reduce(lambda sums, piece: list(map(add, sums, piece)), pieces)
 
 
 def _stretches(speech: Speech) -> Iterator[Speech]:

@@ -31,8 +31,8 @@ def verify(
             trail.record(connection, profile_named(connection, name).id, "verify", None, now)
         raise lockout.refusal(profile, now)
     system = model.system(profile.system)
-    file = hear_file(system, audio) if adapt else None
-    heard = file.observation if file else system.observe(audio)
+    file = hear_file(system, audio, lazily=True) if adapt else None
+    heard = file.observation if file else system.observe(audio, lazily=True)
     rows = system.decide([voiceprint], [heard], ONE_PAIR, far=far, cost=cost)
     return _settle(store, profile, Decision.of(rows, 0, heard, name=name, model=model.name), system, file)
 

@@ -65,7 +65,7 @@ def roll(connection: sa.Connection, system: str, model: str) -> dict[int, int]:
     """The current version's id by the profile's, in order, for everybody with this system and model."""
     wanted = profiles.c.system == system, profiles.c.model == model
     query = sa.select(profiles.c.id, profiles.c.version_id).where(*wanted).order_by(profiles.c.id)
-    return {profile_id: version_id for profile_id, version_id in connection.execute(query).all()}
+    return dict(connection.execute(query).all())
 
 
 def generation(connection: sa.Connection) -> int:

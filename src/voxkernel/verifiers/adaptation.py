@@ -63,7 +63,7 @@ def update(
     """The lineage after learning from one recording, or None if it must not be learnt."""
     if supervised:
         return replace(lineage, current=_learn(system, lineage, observation, policy))
-    if not is_due(lineage, now) or not can_adapt_alone(system, lineage, observation):
+    if not is_due(lineage, now):
         return None
     raw, measures = system.extractor.verifier.measure(
         [lineage.current, lineage.enrolment], [observation], _BOTH
@@ -72,7 +72,7 @@ def update(
         passes(system, raw, measures, policy.gate_far),
         passes(system, raw, measures, policy.enrolment_far),
     )
-    if not (gates[0][0] and gates[1][1]):
+    if not (gates[0][0] and gates[1][1] and can_adapt_alone(system, lineage, observation)):
         return None
     return Lineage(lineage.enrolment, _learn(system, lineage, observation, policy), now)
 

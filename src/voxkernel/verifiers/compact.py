@@ -16,7 +16,7 @@ from voxkernel.embedders.projection import unit_length
 from voxkernel.kernels.quantized import paired_products
 from voxkernel.models.quantized import Quantized, quantize
 from voxkernel.verifiers.normalized import NormalizedVoiceprint, moments, standardize
-from voxkernel.verifiers.protocol import Batch, Features
+from voxkernel.verifiers.protocol import Batch, Features, each_with_one
 from voxkernel.verifiers.training import TrainingSet
 from voxkernel.verifiers.vector import CosineVerifier, VectorSettings, VectorSum
 
@@ -61,7 +61,10 @@ class CompactCosine:
 
     def _moments(self, sums: Sequence[VectorSum]) -> Doubles:
         directions = unit_length(np.array([item.sum for item in sums], np.float64))
-        return moments(directions @ self._members.T, self.top)
+        if len(sums) > 1:
+            return moments(directions @ self._members.T, self.top)
+        products = paired_products(self.cohort.codes, directions, each_with_one(len(self.cohort.codes)))
+        return moments((products * self.cohort.steps)[None], self.top)
 
 
 def _rough_cosines(sketches: Batch[Quantized], tests: Sequence[VectorSum], pairs: Pairs) -> Scores:

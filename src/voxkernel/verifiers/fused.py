@@ -1,7 +1,8 @@
 """Several verifiers as one, weighted by whether each side came through a telephone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,23 @@ class Observation:
         return Observation(self.quality + other.quality, parts, self.source)
 
 
+@dataclass(frozen=True, eq=False)
+class _OnDemand(Mapping[str, Any]):
+    makers: Mapping[str, Callable[[], Any]]
+
+    def __getitem__(self, name: str) -> Any:
+        return self.makers[name]()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.makers
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.makers)
+
+    def __len__(self) -> int:
+        return len(self.makers)
+
+
 @stored("voiceprint-side")
 @dataclass(frozen=True, eq=False)
 class Side:
@@ -71,17 +89,22 @@ class Fused:
     parts: Mapping[str, Part]
 
     def weights_for(self, quality: Quality) -> dict[str, float]:
-        """The parts that score two recordings of this bandwidth."""
+        """The parts that speak for a match between two recordings of this bandwidth."""
         condition = TELEPHONE if quality.narrowband else MICROPHONE
-        return {name: part.weights[condition] for name, part in self.parts.items() if part.weights[condition]}
-
-    def observe(self, features: Features) -> Observation:
-        parts = {
-            name: part.verifier.observe(features)
-            for name, part in self.parts.items()
-            if part.hears_telephone or not features.quality.narrowband
+        return {
+            name: part.weights[condition] for name, part in self.parts.items() if part.weights[condition] > 0
         }
-        return Observation(features.quality, parts)
+
+    def observe(self, features: Features, *, lazily: bool = False) -> Observation:
+        """`lazily` keeps the features and makes each part when it is read: one decision needs few."""
+        parts = _OnDemand(
+            {
+                name: cache(partial(part.verifier.observe, features))
+                for name, part in self.parts.items()
+                if part.hears_telephone or not features.quality.narrowband
+            }
+        )
+        return Observation(features.quality, parts if lazily else dict(parts))
 
     def enroll(self, observations: Sequence[Observation], prior: Voiceprint | None = None) -> Voiceprint:
         everything = self._extend(prior.sides[-1] if prior else None, observations)

@@ -67,6 +67,11 @@ def total(observations: Iterable[T]) -> T:
     return reduce(operator.add, observations)
 
 
+def each_with_one(count: int) -> Pairs:
+    """The trials of `count` voiceprints with a single observation."""
+    return np.column_stack([np.arange(count), np.zeros(count, np.intp)])
+
+
 def score_all(verifier: Verifier[O, V], voiceprints: Sequence[V], observations: Sequence[O]) -> Doubles:
     """Every voiceprint against every observation -> (voiceprints, observations)."""
     shape = len(voiceprints), len(observations)

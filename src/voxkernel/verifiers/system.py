@@ -63,10 +63,12 @@ class System:
     def condition_names(self) -> tuple[str, ...]:
         return CONDITION_NAMES[self.extractor.rule]
 
-    def observe(self, audio: Audio) -> Observation:
+    def observe(self, audio: Audio, *, lazily: bool = False) -> Observation:
         """Raises UnusableAudio, with the cause, for whatever must not be scored."""
         return total(
-            replace(self.extractor.verifier.observe(heard), source=heard.speech.recording.source)
+            replace(
+                self.extractor.verifier.observe(heard, lazily=lazily), source=heard.speech.recording.source
+            )
             for heard in self.extractor.hear(audio)
         )
 
@@ -83,7 +85,7 @@ class System:
         for name, weight in self.extractor.verifier.weights_for(observation.quality).items():
             part = observation.parts[name]
             if isinstance(inner := getattr(part, "inner", part), VectorSum):
-                vectors.append(inner.mean * np.float32(abs(weight) ** 0.5))
+                vectors.append(inner.mean * np.float32(weight**0.5))
         if not vectors:
             raise MissingSystem("This model has no embedder, so no vectors. Take its frames instead.")
         return np.concatenate(vectors)
