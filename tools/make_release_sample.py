@@ -1,0 +1,115 @@
+"""Write a small model, store and export as this release saves them, and the scores that they give.
+
+python tools/make_release_sample.py tests/released/VERSION
+
+All comes from the synthetic example clips. The model has a part of every built-in kind but `onnx`, so the
+sample holds each of their formats. Never make an existing sample again: later releases must open it as it is.
+"""
+
+import json
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import soxr
+from scipy.io import wavfile
+
+import voxkernel
+from voxkernel.audio.decode import read_audio
+from voxkernel.recipes.catalogue import recipe_text
+from voxkernel.service.demo import EXAMPLES
+
+UBM = {"components": 2}
+NAP = {"kind": "nap", "rank": 2}
+FEW = {"impostors": 10}
+GLDS = {"kind": "glds", "order": 2}
+RBF = {"kind": "rbf"}
+
+
+def cosine(embedder, projection=NAP):
+    return {"kind": "cosine", "embedder": embedder, "projection": projection}
+
+
+VERIFIERS = {
+    "glds": {"kind": "svm", "embedder": GLDS, "projection": NAP, **FEW},
+    "supervector": {"kind": "svm", "embedder": {"kind": "supervector", "ubm": UBM}, "kernel": RBF, **FEW},
+    "fisher": cosine({"kind": "fisher", "ubm": UBM}, {"kind": "whitening", "dimensions": 8}),
+    "covariance": cosine({"kind": "covariance", "features": [8]}),
+    "surroundings": cosine({"kind": "surroundings", "features": [8]}),
+    "tdnn": cosine({"kind": "tdnn", "features": [8], "width": 8, "units": 8, "steps": 5}),
+    "residuals": {
+        "kind": "compact-cosine",
+        "embedder": {"kind": "residuals", "features": [8], "class_features": [4], "classes": 2},
+        "projection": {"kind": "soft-nap", "rank": 2},
+        "cohort": 10,
+        "top": 5,
+    },
+    "gmm-ubm": {"kind": "gmm-ubm", "ubm": UBM},
+    "gmm-ml": {"kind": "gmm-ml", "components": 2},
+    "frame-svm": {"kind": "frame-svm", "codes": 8, "impostor_codes": 16},
+    "score-space": {"kind": "score-space", "ubm": UBM, "nap_rank": 2, **FEW},
+}
+
+
+def write_corpus(folder, pattern, place):
+    """Each voice at three speeds, as three speakers."""
+    for source in sorted(EXAMPLES.glob(pattern)):
+        for speed in (86, 100, 116):
+            voice, *rest = place(source)
+            path = Path(folder, f"{voice}{speed}", *rest).with_suffix(".wav")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            samples = soxr.resample(read_audio(source).samples, 160 * speed, 16_000)
+            wavfile.write(path, 16_000, (samples * 20_000).astype(np.int16))
+    return folder
+
+
+def train(scratch):
+    parts = {name: {"verifier": verifier} for name, verifier in VERIFIERS.items()}
+    parts["covariance"]["normalization"] = {"method": "zt", "size": 10}
+    recipe = {
+        "name": "sample",
+        "every_part": {"frontend": {"cepstra": 11, "deltas": 0}},
+        "parts": parts,
+        "calibration": {"channels": ["clean", "phone"]},
+    }
+    phrases = tomllib.loads(recipe_text("passphrase"))
+    phrases["every_part"]["verifier"] |= {
+        "components": 2,
+        "network": {"hidden": 8, "dimensions": 4, "steps": 20},
+    }
+    for view in "voice", "words":
+        phrases["every_part"]["verifier"][view]["strangers"] = 10
+    speech = write_corpus(scratch / "speech", "*-[1-3].opus", lambda path: path.name.split("-"))
+    words = write_corpus(scratch / "words", "words/*/w*/[1-4].opus", lambda path: path.parts[-3:])
+    return voxkernel.train(
+        phrases, words, model=voxkernel.train(recipe, speech, cache=scratch), cache=scratch
+    )
+
+
+def main():
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        train(Path(scratch)).save(folder / "model.vox")
+    with voxkernel.Service(folder / "store.db", folder / "model.vox") as service:
+        service.enroll("john", [EXAMPLES / f"john-{n}.opus" for n in (1, 2)], force=True)
+        service.adapt("john", EXAMPLES / "john-3.opus", force=True)
+        takes = [EXAMPLES / f"words/cori/water/{n}.opus" for n in (1, 2, 3)]
+        service.enroll("Zoë", takes, passphrase=True, force=True)
+        words = voxkernel.Words(service.store)
+        words.teach("sam", [(x.parent.name, x) for x in sorted(EXAMPLES.glob("words/john/w*/[12].opus"))])
+        trials = [("john", "john-4.opus"), ("john", "cori-4.opus"), ("Zoë", "words/cori/water/4.opus")]
+        expected = {
+            "verify": [
+                [x, y, service.verify(x, EXAMPLES / y, far=0.5, adapt=False).score] for x, y in trials
+            ],
+            "compare": service.compare(EXAMPLES / "john-1.opus", EXAMPLES / "john-4.opus", far=0.5).score,
+        }
+        service.speakers.export(folder / "export.db")
+    (folder / "scores.json").write_text(json.dumps(expected) + "\n")
+
+
+if __name__ == "__main__":
+    main()
