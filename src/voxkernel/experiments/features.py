@@ -52,6 +52,8 @@ def export_features(
     clips = {key: as_clip(audio, channel) for key, audio in _keyed(files).items()}
     attempt = partial(_attempt, _extractor(kind, model))
     shapes, refusals = {}, []
+    if any(hasattr(clip.source, "read") for clip in clips.values()):
+        jobs, scheduler = 1, None  # an open stream cannot be sent to another process
     with _writer(output) as write, workers(jobs, scheduler) as map:
         for key, result in zip(clips, map(attempt, clips.values()), strict=True):
             if isinstance(result, UnusableAudio):

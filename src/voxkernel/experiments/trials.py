@@ -1,9 +1,10 @@
 """Running a trial list: every file is observed once, and every model enrolled once."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from voxkernel.service.listening import hear_file
 from voxkernel.service.voices import SPEAKER
 from voxkernel.verifiers.adaptation import Mode
 from voxkernel.verifiers.blocks import measure_in_blocks
+from voxkernel.verifiers.fused import CROSSED, MICROPHONE, Observation
 from voxkernel.verifiers.passphrase import PASSPHRASE
 from voxkernel.verifiers.system import DEFAULT_FAR, System
 
@@ -114,20 +116,26 @@ def run_trials(
     progress: bool,
 ) -> Run:
     """A model is enrolled from its usable files; one with none, like an unusable test, is not scored."""
-    clips = list(dict.fromkeys([clip for own in experiment.enrolments for clip in own] + experiment.tests))
+    files = dict.fromkeys(clip for own in experiment.enrolments for clip in own)
     with workers(jobs, scheduler) as pool:
 
         def step(label: str) -> Map:
             return with_progress(pool, label) if progress else pool
 
-        observe = partial(
-            _observe, system.observe if adapt == Mode.NONE else partial(hear_file, system), channel
+        def hear(clips: Collection[Clip], how: Callable[[Clip], object], label: str) -> dict[Clip, Any]:
+            return dict(zip(clips, step(label)(partial(_observe, how, channel), clips), strict=True))
+
+        observe: Callable[[Clip], object] = (
+            system.observe if adapt == Mode.NONE else partial(hear_file, system)
         )
-        results = dict(zip(clips, step("observing")(observe, clips), strict=True))
-        seen = {clip: result for clip, result in results.items() if not isinstance(result, str)}
-        enrolments = [[seen[clip] for clip in own if clip in seen] for own in experiment.enrolments]
+        results = hear(files, observe, "observing enrolments")
+        enrolments = [_usable(results[clip] for clip in own) for own in experiment.enrolments]
         enroll = system.enroll if adapt == Mode.NONE else partial(extended, system, None)
         enrolled = list(step("enrolling")(enroll, filter(None, enrolments)))
+        if adapt == Mode.NONE and not any(each.sides[0].quality.narrowband for each in enrolled):
+            observe = partial(_observe_for_wideband, system)
+        results |= hear([clip for clip in experiment.tests if clip not in files], observe, "observing tests")
+        seen = {clip: result for clip, result in results.items() if not isinstance(result, str)}
         pairs = np.column_stack(
             [
                 _renumbered([bool(own) for own in enrolments])[experiment.pairs[:, 0]],
@@ -156,6 +164,17 @@ def _observe(observe: Callable[[Clip], object], channel: int | None, clip: Clip)
         return observe(as_clip(clip, channel))
     except UnusableAudio as error:
         return str(error)
+
+
+def _observe_for_wideband(system: System, clip: Clip) -> Observation:
+    """Only the parts that wideband voiceprints will be scored with."""
+    heard, parts = system.observe(clip, lazily=True), system.extractor.verifier.parts
+    condition = CROSSED if heard.quality.narrowband else MICROPHONE
+    return replace(heard, parts={name: heard.parts[name] for name in parts if parts[name].weights[condition]})
+
+
+def _usable(results: Iterable[Any]) -> list[Any]:
+    return [result for result in results if not isinstance(result, str)]
 
 
 def _renumbered(kept: Sequence[bool]) -> Indices:

@@ -4,21 +4,18 @@ import logging
 import os
 import pickle
 import tempfile
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from voxkernel.arrays import Map
 from voxkernel.errors import BadRequest, MissingExtra, VoxkernelError
+from voxkernel.recipes.batches import AHEAD, batched, dumps, in_order, load_function, run_batch
 
 CONNECT_SECONDS = 10
 _LARGEST_BATCH = 32  # items in a task: enough to hide the scheduler's millisecond or two
-_AHEAD = 4  # tasks queued for each thread, which bounds the results held in memory
 _log = logging.getLogger(__name__)
 
 
@@ -71,23 +68,10 @@ def _check_workers(client: Any, shared: Path | None) -> None:
 
 
 def _map(client: Any, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-    from cloudpickle import dumps
-
     items, threads = list(items), max(1, sum(client.nthreads().values()))
-    size = max(1, min(_LARGEST_BATCH, len(items) // (_AHEAD * threads)))
+    size = max(1, min(_LARGEST_BATCH, len(items) // (AHEAD * threads)))
     # Bytes, or Dask would search the arguments for futures and rebuild each tuple that it meets.
-    shipped = client.submit(pickle.loads, dumps(function), pure=False)
-    queued: deque[Any] = deque()
-    for first in range(0, len(items), size):
-        queued.append(client.submit(_run, shipped, dumps(items[first : first + size]), pure=False))
-        if len(queued) > _AHEAD * threads:
-            yield from pickle.loads(queued.popleft().result())
-    while queued:
-        yield from pickle.loads(queued.popleft().result())
-
-
-def _run(function: Callable[[Any], Any], items: bytes) -> bytes:
-    from cloudpickle import dumps
-
-    threadpool_limits(1)  # for good: the worker's other threads are at work too
-    return bytes(dumps([function(item) for item in pickle.loads(items)]))
+    shipped = client.submit(load_function, dumps(function), pure=False)
+    tasks = (client.submit(run_batch, shipped, dumps(batch), pure=False) for batch in batched(items, size))
+    for results in in_order(tasks, threads):
+        yield from pickle.loads(results)

@@ -1,10 +1,12 @@
 """The `map` that spreads work over this machine's cores, or over a cluster."""
 
+import math
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +14,19 @@ from threadpoolctl import ThreadpoolController
 
 from voxkernel.arrays import Map
 from voxkernel.errors import BadRequest
+from voxkernel.recipes.batches import AHEAD, batched, in_order
 from voxkernel.recipes.cluster import cluster
+from voxkernel.recipes.processes import Helpers
 
-_AHEAD = 8  # items queued for each worker, which bounds the results held in memory
+LONG_SECONDS = 2.0  # of work still to do, for which other processes are worth starting
+_BATCH_SECONDS = 0.25
 
 
 @contextmanager
 def workers(
     jobs: int | None = None, scheduler: str | None = None, shared: Path | None = None
 ) -> Iterator[Map]:
-    """A map on `jobs` threads, by default one for each core. The heavy work releases the GIL.
+    """A map on `jobs` cores, by default all. It starts on threads, and hands long work to processes.
 
     BLAS has one thread while the map runs, and all `jobs` between maps. With a `scheduler`, the map
     runs on its workers instead, which must see the folder `shared`.
@@ -34,20 +39,43 @@ def workers(
         return
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads, blas = jobs or cores, ThreadpoolController()
-    pool = ThreadPoolExecutor(threads)
+    pool, helpers = ThreadPoolExecutor(threads), Helpers(threads - 1)
 
     def pooled(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        queued: deque[Future[Any]] = deque()
+        pace = _Pace(list(items), threads)
         with blas.limit(limits=1):
-            for item in items:
-                queued.append(pool.submit(function, item))
-                if len(queued) > _AHEAD * threads:
-                    yield queued.popleft().result()
-            while queued:
-                yield queued.popleft().result()
+            yield from in_order((pool.submit(function, item) for item in pace.until_long()), threads)
+            if pace.rest:
+                work, size = (
+                    helpers.share(function),
+                    math.ceil(_BATCH_SECONDS * pace.items_a_second / threads),
+                )
+                tasks = (pool.submit(work, batch) for batch in batched(pace.rest, size))
+                yield from chain.from_iterable(in_order(tasks, threads))
 
     try:
-        with blas.limit(limits=1 if threads == 1 else None):
+        with blas.limit(limits=1 if threads == 1 else None), closing(helpers):
             yield pooled if threads > 1 else map
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+class _Pace:
+    """Tells from how fast the first items are drawn whether the rest will take long."""
+
+    def __init__(self, items: Sequence[Any], threads: int) -> None:
+        self._items, self._queue = items, AHEAD * threads
+        self.rest: Sequence[Any] = ()
+        self.items_a_second = math.inf
+
+    def until_long(self) -> Iterator[Any]:
+        """The clock starts late, so that loading and compiling are not taken for the pace."""
+        first, last = 2 * self._queue, 4 * self._queue
+        yield from self._items[:first]
+        started = time.monotonic()
+        yield from self._items[first:last]
+        self.items_a_second = (last - first) / max(time.monotonic() - started, 1e-9)
+        if len(self._items) - last > LONG_SECONDS * self.items_a_second:
+            self.rest = self._items[last:]
+        else:
+            yield from self._items[last:]
