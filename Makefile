@@ -20,6 +20,7 @@ lint: .venv/.lint
 
 bench: .venv/.bench
 	-$(MAKE) --no-print-directory kaldi
+	-$(MAKE) --no-print-directory .venv/.resemblyzer
 	$(BIN)/python -m benchmarks
 
 kaldi:

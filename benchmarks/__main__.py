@@ -1,4 +1,4 @@
-"""Run the stages on one core and print a table. Results that differ from the peer's stop the run."""
+"""Run the stages on one core and print their tables. Results that differ from the peer's stop the run."""
 
 import argparse
 import importlib
@@ -17,7 +17,7 @@ HEADER = ("work", "peer", "peer ms", "voxkernel ms", "ratio", "target", "", "not
 def stages():
     names = [module.name for module in pkgutil.iter_modules([str(workload.HERE)]) if module.name[0] != "_"]
     modules = {name: importlib.import_module(f"benchmarks.{name}") for name in names}
-    return {name: module.run for name, module in modules.items() if hasattr(module, "run")}
+    return {name: module for name, module in modules.items() if {"run", "table"} & set(vars(module))}
 
 
 def cells(result):
@@ -26,9 +26,10 @@ def cells(result):
     return result.work, result.peer, *times, *ratios, "met" if result.met else "MISSED", result.note
 
 
-def print_table(rows):
-    widths = [max(map(len, column)) for column in zip(HEADER, *rows, strict=True)]
-    for row in HEADER, ["-" * width for width in widths], *rows:
+def print_table(header, rows):
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    print()
+    for row in header, ["-" * width for width in widths], *rows:
         print("|", " | ".join(map(str.ljust, row, widths)), "|")
 
 
@@ -41,16 +42,20 @@ def main():
     chosen = parser.parse_args().stages or list(known)
     if unknown := [name for name in chosen if name not in known]:
         parser.error(f"no stage called {unknown[0]}; there are {', '.join(known)}")
-    results, skipped = [], []
+    results, tables, skipped = [], [], []
     for name in chosen:
         print(f"timing {name}", file=sys.stderr)
         try:
-            for result in known[name]():
+            if hasattr(known[name], "table"):
+                tables.append(known[name].table())
+                continue
+            for result in known[name].run():
                 results.append(result)
         except harness.Skip as reason:
             skipped.append(f"Skipped in {name}: {reason}")
-    print(f"Speech: {workload.folder()}. One core's float32 GEMM: {harness.gemm_rate() / 1e9:.0f} GFLOP/s.\n")
-    print_table([cells(result) for result in results])
+    print(f"Speech: {workload.folder()}. One core's float32 GEMM: {harness.gemm_rate() / 1e9:.0f} GFLOP/s.")
+    for header, rows in [(HEADER, [cells(result) for result in results])] * bool(results) + tables:
+        print_table(header, rows)
     print("", *skipped, sep="\n")
 
 

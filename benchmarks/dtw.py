@@ -33,7 +33,7 @@ def run():
         lambda: dtw_ndim.distance_matrix_fast(theirs, parallel=False),
         lambda: TemplateBank(ours).pairwise(),
         check=check,
-        target=3,
+        target=4,
     )
     yield replace(result, note=f"{SEQUENCES * (SEQUENCES - 1) / 2 / result.seconds:,.0f} pairs a second")
 

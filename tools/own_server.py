@@ -1,4 +1,4 @@
-"""A `voxkernel serve` of our own on loopback, and a light client for it, for the load and fault tests."""
+"""A `voxkernel serve` of our own on loopback, and a light client for it, to measure with."""
 
 import io
 import json
@@ -51,9 +51,10 @@ class Client(HTTPConnection):
     def __init__(self, port):
         super().__init__("127.0.0.1", port, timeout=120)
 
-    def post(self, path, audio):
+    def post(self, path, *audio):
         """The status and the JSON."""
         opening = f'--{_BOUNDARY}\r\nContent-Disposition: form-data; name="audio"; filename="a.wav"\r\n\r\n'
-        self.request("POST", path, opening.encode() + audio + f"\r\n--{_BOUNDARY}--\r\n".encode(), _HEADERS)
+        parts = b"".join(opening.encode() + data + b"\r\n" for data in audio)
+        self.request("POST", path, parts + f"--{_BOUNDARY}--\r\n".encode(), _HEADERS)
         response = self.getresponse()
         return response.status, json.load(response)
