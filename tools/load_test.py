@@ -22,6 +22,7 @@ import numpy as np
 from own_server import VOICES, Client, serving, wav
 
 from voxkernel import Service
+from voxkernel.recipes.batches import batched
 from voxkernel.store import schema
 
 MOST_SECONDS, MOST_ENROLLED, MOST_CLIENTS = 3600, 100_000, 64
@@ -60,8 +61,9 @@ def fill(path, enrolled):
             copies = [(n, n % len(VOICES), n + 1) for n in range(len(VOICES), enrolled)]
             rows = [{**people[of], "id": key, "name": str(n), "version_id": key} for n, of, key in copies]
             connection.execute(schema.profiles.insert(), rows)
-            rows = [{**versions[of], "id": key, "profile_id": key} for _, of, key in copies]
-            connection.execute(schema.versions.insert(), rows)
+            for some in batched(copies, 1000):
+                rows = [{**versions[of], "id": key, "profile_id": key} for _, of, key in some]
+                connection.execute(schema.versions.insert(), rows)
 
 
 def drive(process, port, next_request, *, clients, count=MOST_REQUESTS, seconds=MOST_SECONDS):

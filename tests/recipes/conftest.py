@@ -1,6 +1,3 @@
-import wave
-
-import numpy as np
 import pytest
 import soxr
 
@@ -8,27 +5,15 @@ from voxkernel.audio.decode import read_audio
 from voxkernel.service.demo import EXAMPLES
 
 
-def _write(path, samples, rate=16000):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with wave.open(str(path), "wb") as file:
-        file.setparams((1, 2, rate, 0, "NONE", ""))
-        file.writeframes((np.clip(samples, -1, 1) * 30000).astype("<i2").tobytes())
-
-
 @pytest.fixture(scope="session")
-def write_wav():
-    return _write
-
-
-@pytest.fixture(scope="session")
-def corpus(tmp_path_factory):
+def corpus(tmp_path_factory, write_wav):
     """A folder of 15 speakers with three short files each: the example voices at five speeds."""
     folder = tmp_path_factory.mktemp("corpus")
     for voice in ("john", "cori", "ljspeech"):
         for take in (1, 2, 3):
             samples = read_audio(EXAMPLES / f"{voice}-{take}.opus").samples[:48000]
             for speed in (80, 90, 100, 112, 125):
-                _write(folder / f"{voice}{speed}/{take}.wav", soxr.resample(samples, 160 * speed, 16000))
+                write_wav(folder / f"{voice}{speed}/{take}.wav", soxr.resample(samples, 160 * speed, 16000))
     return folder
 
 

@@ -2,10 +2,8 @@ import shutil
 from dataclasses import dataclass
 
 import numpy as np
-import onnx
 import pytest
 import soxr
-from onnx import TensorProto, helper, numpy_helper
 
 import voxkernel
 from voxkernel.audio.decode import read_audio
@@ -135,21 +133,8 @@ def test_a_users_own_embedder_and_kernel_plug_in(tiny, corpus, lists, tmp_path):
     assert error_rate(tmp_path / "model.vox", lists) < 0.3
 
 
-def test_the_neural_recipe_makes_one_self_contained_file(corpus, lists, tmp_path, rng):
-    nodes = [
-        helper.make_node("MatMul", ["feats", "w"], ["linear"]),
-        helper.make_node("Relu", ["linear"], ["hidden"]),
-        helper.make_node("ReduceMean", ["hidden"], ["embs"], axes=[1], keepdims=0),
-    ]
-    graph = helper.make_graph(
-        nodes,
-        "tiny",
-        [helper.make_tensor_value_info("feats", TensorProto.FLOAT, ("batch", "time", 80))],
-        [helper.make_tensor_value_info("embs", TensorProto.FLOAT, None)],
-        [numpy_helper.from_array(np.diff(np.eye(80, dtype=np.float32)), "w")],
-    )
-    network = tmp_path / "network.onnx"
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8), network)
+def test_the_neural_recipe_makes_one_self_contained_file(corpus, lists, tmp_path, write_network):
+    network = write_network(tmp_path / "network.onnx")
     with pytest.raises(BadRecipe, match="--preset"):
         voxkernel.train("neural", corpus, onnx=network)
     voxkernel.train("neural", corpus, onnx=network, preset="3d-speaker").save(tmp_path / "model.vox")

@@ -1,0 +1,121 @@
+"""Time and memory on large jobs: the figures of docs/scale.md. Run it on an idle machine.
+
+python tools/measure_scale.py SPEECH [--parts cores trials hours crowd long]
+
+SPEECH holds background/ and eval-mic/. `hours` needs 15 GB of temporary space, and `crowd` 7 GB.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+import wave
+from pathlib import Path
+
+import numpy as np
+import psutil
+from load_test import fill
+from own_server import wav
+
+import voxkernel
+from voxkernel.audio.decode import read_audio
+from voxkernel.corpus.corpora import read_corpus
+from voxkernel.recipes.catalogue import recipe_text
+
+CROWD = 100_000
+
+
+def run(title, folder, *words):
+    """The command, with a cache of its own. Memory is that of all its processes, read five times a second."""
+    with tempfile.TemporaryDirectory(dir=folder) as cache:
+        command = [sys.executable, "-m", "voxkernel", *map(str, words)]
+        start, peak, environment = time.perf_counter(), 0, {**os.environ, "VOXKERNEL_CACHE": cache}
+        process = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        while process.poll() is None:
+            try:
+                peak = max(peak, sum(x.memory_info().rss for x in [process, *process.children(True)]))
+                process.wait(0.2)
+            except psutil.Error:
+                pass
+        seconds = time.perf_counter() - start
+    if process.returncode:
+        sys.exit(f"{' '.join(command)} failed")
+    print(f"{title}: {seconds:.1f} s, {peak / 1e9:.2f} GB", flush=True)
+
+
+def cores(speech, folder):
+    files = [one.clip.source for one in read_corpus(speech / "background")]
+    (folder / "pairs.txt").write_text("".join(f"{files[n % 100]}\t{x}\n" for n, x in enumerate(files)))
+    for jobs in 1, 2:
+        output = "-o", folder / "output", "--jobs", jobs
+        run(f"score, 6 h, {jobs} core(s)", folder, "score", "--trials", folder / "pairs.txt", *output)
+        run(f"train gmm-svm, {jobs} core(s)", folder, "train", "gmm-svm", speech / "background", *output)
+
+
+def trials(speech, folder):
+    files = [one.clip.source for one in read_corpus(speech / "background")[:2000]]
+    (folder / "enroll.txt").write_text("".join(f"m{n}\t{x}\n" for n, x in enumerate(files[:500])))
+    for count, pairs in ("2,000", ((n % 500, n) for n in range(2000))), ("a million", np.ndindex(500, 2000)):
+        (folder / "trials.txt").write_text("".join(f"m{a}\t{files[b]}\n" for a, b in pairs))
+        lists = "--enroll", folder / "enroll.txt", "--trials", folder / "trials.txt"
+        run(f"score, 2,000 files, {count} trials", folder, "score", *lists, "-o", folder / "scores")
+
+
+def hours(speech, folder):
+    """The wideband half of gmm-svm, on the corpus with one simulated copy and with ten."""
+    text = recipe_text("gmm-svm")
+    assert list(tomllib.loads(text)["parts"]) == ["wideband", "telephone"]
+    start, rest = text[: text.index("[[copies]]")], text[text.index("[every_part") :]
+    rest = rest[: rest.index("[parts.telephone]")] + '[calibration]\nchannels = ["clean"]\nmodels = 600\n'
+    for count in 1, 10:
+        (folder / "recipe.toml").write_text(f'{start}[[copies]]\nchannel = "room"\ncount = {count}\n{rest}')
+        words = "train", folder / "recipe.toml", speech / "background", "-o", folder / "model.vox"
+        run(f"train, {6 * count} h of copies", folder, *words)
+
+
+def crowd(speech, folder):
+    fill(folder / "crowd.db", CROWD)
+    with voxkernel.Service(folder / "crowd.db") as service:
+
+        def search():
+            start = time.perf_counter()
+            assert service.identify(test).searched == CROWD
+            return time.perf_counter() - start
+
+        test, before = wav("john", 4), psutil.Process().memory_info().rss
+        print(f"identify among {CROWD:,}, the first: {search():.0f} s")
+        print(f"then: {1000 * np.median([search() for _ in range(20)]):.0f} ms")
+        service.adapt("0", wav("john", 5))
+        print(f"after a profile changes: {1000 * search():.0f} ms")
+        print(f"memory: {(psutil.Process().memory_info().rss - before) / 1e9:.1f} GB more", flush=True)
+
+
+def long(speech, folder):
+    files = [one.clip for one in read_corpus(speech / "eval-mic")[:40]]
+    samples = (np.concatenate([read_audio(x).samples for x in files]).clip(-1, 1) * 32767).astype("<i2")
+    for seconds in 1080, 10_800:
+        with wave.open(str(folder / "long.wav"), "wb") as file:
+            file.setparams((1, 2, 16_000, 0, "NONE", ""))
+            for start in range(0, seconds * 16_000, len(samples)):
+                file.writeframes(samples[: seconds * 16_000 - start].tobytes())
+        (folder / "one.txt").write_text(f"{files[0].source}\tlong.wav\n")
+        words = "score", "--trials", folder / "one.txt", "-o", folder / "scores"
+        run(f"score, one recording of {seconds / 3600:g} h", folder, *words)
+
+
+def main():
+    parts = {part.__name__: part for part in (cores, trials, hours, crowd, long)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("speech", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    arguments = parser.parse_args()
+    for name in arguments.parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](arguments.speech, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
