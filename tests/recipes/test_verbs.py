@@ -2,10 +2,12 @@ import json
 
 import numpy as np
 import pytest
+import soxr
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import voxkernel
+from voxkernel.audio.decode import read_audio
 from voxkernel.cli.app import main
 from voxkernel.embedders.projection import NapSettings
 from voxkernel.embedders.supervector import SupervectorSettings
@@ -50,6 +52,22 @@ def test_score_keeps_order_rejects_unusable_audio_and_agrees_with_compare(run, c
         voxkernel.compare(corpus / "john100/1.wav", own).score, abs=2e-6
     )
     assert run("score", *lists, "-o", tmp_path / "trials.txt")[0] == 2
+
+
+def test_score_agrees_with_verify_for_a_voiceprint_of_both_bandwidths(corpus, tmp_path, write_wav):
+    for name in "john100/2", "john100/3", "cori100/3":
+        write_wav(
+            tmp_path / f"{name}.wav", soxr.resample(read_audio(corpus / f"{name}.wav").samples, 2, 1), 8000
+        )
+    files = [corpus / "john100/1.wav", tmp_path / "john100/2.wav"]
+    tests = [tmp_path / "john100/3.wav", tmp_path / "cori100/3.wav", corpus / "john100/3.wav"]
+    for name, paths in ("enroll.txt", files), ("trials.txt", tests):
+        (tmp_path / name).write_text("".join(f"john {path}\n" for path in paths))
+    with voxkernel.Service(tmp_path / "store.db") as service:
+        service.enroll("john", files, force=True)
+        expected = [service.verify("john", test, adapt=False).score for test in tests]
+    scores = voxkernel.score(tmp_path / "enroll.txt", tmp_path / "trials.txt").scores
+    np.testing.assert_allclose(scores, expected, atol=2e-6)
 
 
 def test_scores_do_not_depend_on_the_cores(lists):

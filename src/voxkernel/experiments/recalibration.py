@@ -21,6 +21,7 @@ from voxkernel.service.catalog import Catalog
 from voxkernel.service.decisions import percent
 from voxkernel.service.recalibration import adopt, model_in_use
 from voxkernel.store.database import Store
+from voxkernel.verifiers.adaptation import LEAST_CALIBRATED_FAR
 from voxkernel.verifiers.fused import conditions
 from voxkernel.verifiers.protocol import groups
 from voxkernel.verifiers.system import DEFAULT_FAR, System
@@ -95,10 +96,22 @@ def calibrate(
         run = run_trials(model.system(), experiment, channel=channel, jobs=jobs, progress=progress)
         labels, speakers = experiment.trials.labels[run.usable], _speakers(experiment)[run.usable]
         system, refits = _refit(model.system(), run, labels, speakers, far)
+        if system.smallest_far > LEAST_CALIBRATED_FAR >= model.system().smallest_far:
+            _warn_of_weaker_support(system.smallest_far)
         model = model.recalibrated(system)
         if opened:
             adopt(opened, model)
     return Calibrated(model, far, refits, run.unusable)
+
+
+def _warn_of_weaker_support(smallest: float) -> None:
+    log.warning(
+        "These trials support no false-accept rate under %g. With this calibration `serve` needs --far %g or "
+        "more, and `verify` does not adapt. To keep both, add speakers and calibrate with --far %g.",
+        smallest,
+        smallest,
+        LEAST_CALIBRATED_FAR,
+    )
 
 
 def _refit(old: System, run: Run, labels: Mask, speakers: Pairs, far: float) -> tuple[System, list[Refit]]:

@@ -132,7 +132,7 @@ def run_trials(
         enrolments = [_usable(results[clip] for clip in own) for own in experiment.enrolments]
         enroll = system.enroll if adapt == Mode.NONE else partial(extended, system, None)
         enrolled = list(step("enrolling")(enroll, filter(None, enrolments)))
-        if adapt == Mode.NONE and not any(each.sides[0].quality.narrowband for each in enrolled):
+        if adapt == Mode.NONE and not any(each.quality.narrowband for each in enrolled):
             observe = partial(_observe_for_wideband, system)
         results |= hear([clip for clip in experiment.tests if clip not in files], observe, "observing tests")
         seen = {clip: result for clip, result in results.items() if not isinstance(result, str)}

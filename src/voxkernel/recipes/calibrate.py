@@ -53,13 +53,14 @@ def measure_held_out(
     return Measured(raw, measures, trials.labels, trials.speakers)
 
 
-def fit_calibrations(trials: Measured, caution: Caution) -> tuple[Calibration | None, ...]:
+def fit_calibrations(trials: Measured, fused: Fused, caution: Caution) -> tuple[Calibration | None, ...]:
     """One for each condition. A model of calls alone hears all audio as a call, and has one for all."""
     condition = conditions(trials.measures)
     fitted = [_fit(trials, condition == wanted, caution) for wanted in range(3)]
     if not any(fitted):
         raise CorpusTooSmall("The held-out speakers give too few trials to calibrate on. Add recordings.")
-    return tuple(calibration or fitted[TELEPHONE] for calibration in fitted)
+    scored_alike = all(len(set(part.weights)) == 1 for part in fused.parts.values())
+    return tuple(calibration or (fitted[TELEPHONE] if scored_alike else None) for calibration in fitted)
 
 
 def count_speaker_pairs(speakers: Pairs) -> int:

@@ -52,7 +52,7 @@ def train_passphrase(recipe: Recipe, utterances: Sequence[Utterance], shop: Cach
     trials.measures[:, 3] = np.minimum(trials.measures[:, 3], _SHORT_SECONDS)
     trials.raw[~trials.labels] += _IMPOSTOR_ALLOWANCE
     extractor = PhraseExtractor(_train_parts(recipe, examples, shop), "bandwidth", recipe.min_seconds)
-    return System(extractor, fit_calibrations(trials, recipe.calibration.caution))
+    return System(extractor, fit_calibrations(trials, extractor.verifier, recipe.calibration.caution))
 
 
 def _measure_fold(

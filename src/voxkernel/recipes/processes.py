@@ -1,10 +1,15 @@
-"""Helper processes. Short recordings mean many small numpy calls, and threads then queue for the GIL."""
+"""Helper processes. Short recordings mean many small numpy calls, and threads then queue for the GIL.
 
+Helpers only add speed. What one cannot take or fails at is done in this process, and fails here if it must.
+"""
+
+import logging
+import os
 import pickle
 import signal
+import threading
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
@@ -12,32 +17,28 @@ from voxkernel.recipes.batches import dumps, load_function, run_batch
 
 Work = Callable[[Sequence[Any]], list[Any]]
 _function: Any = None  # in a helper: what the current map applies
+_log = logging.getLogger(__name__)
 
 
-@dataclass(eq=False)
 class Helpers:
     """They start when first needed, which takes each about a second."""
 
-    count: int
-    _executors: list[Any] = field(default_factory=list)
+    def __init__(self) -> None:
+        self._executors: list[Any] = []
 
-    def share(self, function: Callable[[Any], Any]) -> Work:
-        """Maps a batch here or in a helper, whichever is free. Call it from `count + 1` threads."""
-        import loky
-
-        self._executors = self._executors or [
-            loky.ProcessPoolExecutor(1, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
-            for _ in range(self.count)
-        ]
-
-        def here(items: Sequence[Any]) -> list[Any]:
-            return [function(item) for item in items]
-
-        free: SimpleQueue[Work] = SimpleQueue()
-        free.put(here)
-        shipped = dumps(function)
-        for executor in self._executors:
-            free.put(partial(_remotely, executor, executor.submit(_receive, shipped), here))
+    def share(self, function: Callable[[Any], Any], *, helpers: int, threads: int) -> Work:
+        """What maps a batch in a helper or else here, for `threads` threads to call."""
+        hands = [_Hand(function) for _ in range(threads)]
+        try:
+            shipped = dumps(function)
+            self._executors += [_start() for _ in range(helpers - len(self._executors))]
+            for hand, executor in zip(hands, self._executors, strict=False):
+                hand.executor, hand.ready = executor, executor.submit(_receive, shipped)
+        except Exception as error:  # such as a plug-in that cannot be pickled
+            _log.info("Going on with fewer processes: %r", error)
+        free: SimpleQueue[_Hand] = SimpleQueue()
+        for hand in hands:
+            free.put(hand)
 
         def work(items: Sequence[Any]) -> list[Any]:
             hand = free.get()
@@ -53,11 +54,41 @@ class Helpers:
             executor.shutdown(kill_workers=True)
 
 
-def _remotely(executor: Any, received: Any, meanwhile: Work, items: Sequence[Any]) -> list[Any]:
-    if not received.done():
-        return meanwhile(items)
-    received.result()
-    return list(pickle.loads(executor.submit(_apply, dumps(items)).result()))
+class _Hand:
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function = function
+        self.executor: Any = None
+        self.ready: Any = None  # done once the helper has the function
+
+    def __call__(self, items: Sequence[Any]) -> list[Any]:
+        if self.ready and self.ready.done():
+            try:
+                self.ready.result()
+                return list(pickle.loads(self.executor.submit(_apply, dumps(items)).result()))
+            except Exception as error:
+                _log.info("Going on with one process fewer: %r", error)
+                self.ready = None
+        return [self._function(item) for item in items]
+
+
+def _start() -> Any:
+    import loky
+
+    # loky would take a model that is loaded later for a leak, and replace the process.
+    environment = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(10**15)}
+    return loky.ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=environment)
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _receive(data: bytes) -> None:

@@ -67,7 +67,7 @@ def train(
     with open_workshop(jobs, scheduler, cache, progress) as shop:
         fused = train_parts(recipe, roles, shop)
         calibrations = fit_calibrations(
-            measure_held_out(fused, recipe, roles.dev, shop), recipe.calibration.caution
+            measure_held_out(fused, recipe, roles.dev, shop), fused, recipe.calibration.caution
         )
     system = System(Extractor(fused, recipe.conditions, recipe.min_seconds), calibrations)
     if system.smallest_far > DEFAULT_FAR:

@@ -1,7 +1,6 @@
 """The `map` that spreads work over this machine's cores, or over a cluster."""
 
 import math
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from voxkernel.arrays import Map
 from voxkernel.errors import BadRequest
@@ -19,6 +18,8 @@ from voxkernel.recipes.cluster import cluster
 from voxkernel.recipes.processes import Helpers
 
 LONG_SECONDS = 2.0  # of work still to do, for which other processes are worth starting
+_SECONDS_FOR_A_HELPER = 2.0
+_MOST_HELPERS = 15  # of about 300 MB each; a larger machine is better served by a scheduler
 _BATCH_SECONDS = 0.25
 
 
@@ -28,36 +29,38 @@ def workers(
 ) -> Iterator[Map]:
     """A map on `jobs` cores, by default all. It starts on threads, and hands long work to processes.
 
-    BLAS has one thread while the map runs, and all `jobs` between maps. With a `scheduler`, the map
-    runs on its workers instead, which must see the folder `shared`.
+    With a `scheduler`, the map runs on its workers instead, which must see the folder `shared`.
+    Meanwhile each BLAS that is loaded has one thread: with more, sums would round by the number of cores.
     """
     if jobs is not None and jobs < 1:
         raise BadRequest(f"jobs must be at least 1, not {jobs}.")
-    if scheduler:
-        with cluster(scheduler, shared) as remote:
-            yield remote
-        return
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads, blas = jobs or cores, ThreadpoolController()
-    pool, helpers = ThreadPoolExecutor(threads), Helpers(threads - 1)
+    with threadpool_limits(1), cluster(scheduler, shared) if scheduler else _local(jobs) as spread:
+        yield spread
+
+
+@contextmanager
+def _local(jobs: int | None) -> Iterator[Map]:
+    if jobs is None:
+        from loky import cpu_count  # which heeds a container's quota
+
+        jobs = int(cpu_count())
+    threads, pool, helpers = jobs, ThreadPoolExecutor(jobs), Helpers()
 
     def pooled(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         pace = _Pace(list(items), threads)
-        with blas.limit(limits=1):
-            yield from in_order((pool.submit(function, item) for item in pace.until_long()), threads)
-            if pace.rest:
-                work, size = (
-                    helpers.share(function),
-                    math.ceil(_BATCH_SECONDS * pace.items_a_second / threads),
-                )
-                tasks = (pool.submit(work, batch) for batch in batched(pace.rest, size))
-                yield from chain.from_iterable(in_order(tasks, threads))
+        yield from in_order((pool.submit(function, item) for item in pace.until_long()), threads)
+        if pace.rest:
+            worth = math.ceil(len(pace.rest) / pace.items_a_second / _SECONDS_FOR_A_HELPER)
+            work = helpers.share(function, helpers=min(worth, threads - 1, _MOST_HELPERS), threads=threads)
+            size = math.ceil(_BATCH_SECONDS * pace.items_a_second / threads)
+            tasks = (pool.submit(work, batch) for batch in batched(pace.rest, size))
+            yield from chain.from_iterable(in_order(tasks, threads))
 
-    try:
-        with blas.limit(limits=1 if threads == 1 else None), closing(helpers):
+    with closing(helpers):
+        try:
             yield pooled if threads > 1 else map
-    finally:
-        pool.shutdown(cancel_futures=True)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 class _Pace:

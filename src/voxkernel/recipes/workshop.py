@@ -55,6 +55,8 @@ class CachingWorkshop:
 def open_workshop(
     jobs: int | None, scheduler: str | None, folder: str | os.PathLike[str] | None, progress: bool
 ) -> Iterator[CachingWorkshop]:
+    import scipy.linalg  # noqa: F401  (it has a BLAS of its own, which `workers` must find loaded)
+
     cache = Cache.open(folder)
     with workers(jobs, scheduler, cache.folder) as pool:
         yield CachingWorkshop(pool, cache, progress)

@@ -187,7 +187,8 @@ def _having(items: Batch[Any], name: str) -> tuple[Batch[Any], Indices]:
 
     def build() -> tuple[Batch[Any], Indices]:
         has = [name in item.parts for item in items]
-        return Batch(item.parts[name] for item in items if name in item.parts), np.cumsum(has) - 1
+        places = np.where(has, np.cumsum(has) - 1, len(has))  # out of range, never a neighbour's
+        return Batch(item.parts[name] for item in items if name in item.parts), places
 
     found: tuple[Batch[Any], Indices] = items.derive(("having", name), build)
     return found
