@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from voxkernel.experiments.features import export_features as export_features
     from voxkernel.experiments.fusion import fuse as fuse
     from voxkernel.experiments.recalibration import calibrate as calibrate
+    from voxkernel.experiments.recalibration import reset_calibration as reset_calibration
     from voxkernel.experiments.trials import score as score
     from voxkernel.frontend.pipeline import FrontEnd as FrontEnd
     from voxkernel.kernels.dtw import DtwKernel as DtwKernel
@@ -41,7 +42,7 @@ _EXPORTS = {
     "archive": ["stored"],
     "audio.recording": ["Clip"],
     "errors": ["Locked", "UnusableAudio", "VoxkernelError"],
-    "experiments.recalibration": ["calibrate"],
+    "experiments.recalibration": ["calibrate", "reset_calibration"],
     "experiments.trials": ["score"],
     "experiments.evaluation": ["evaluate", "evaluate_systems"],
     "experiments.fusion": ["fuse"],

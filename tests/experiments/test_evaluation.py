@@ -56,7 +56,7 @@ def test_several_systems_give_a_list_and_a_table(key, capsys):
     table = capsys.readouterr().out
     assert re.search(rf"poor +{results[1]['eer']:.2%}", table)
     assert "sex = f" in table
-    assert "3 unusable trials" in table
+    assert "3 unusable (-inf)" in table
 
 
 def test_groups_come_from_the_enrolment_list_beside_the_key(key):

@@ -76,25 +76,35 @@ def test_scores_do_not_depend_on_the_cores(lists):
 
 
 def test_calibrate_moves_the_threshold_and_keeps_voiceprints(run, corpus, lists, tmp_path):
-    store, test = tmp_path / "store.db", corpus / "john100/3.wav"
+    store, test, mine = tmp_path / "store.db", corpus / "john100/3.wav", tmp_path / "mine.vox"
     voxkernel.enroll("john", corpus / "john100/1.wav", store=store)
-    verify = "verify", "john", test, "--store", store, "--far", 0.05, "--no-adapt"
-    before = run(*verify)[1]
-    options = "--enroll", lists[0], "--trials", lists[1], "--far", 0.05
-    status, report = run("calibrate", *options, "--store", store, "-o", tmp_path / "mine.vox")
+    verify = "verify", "john", test, "--store", store, "--no-adapt"
+    before, more = run(*verify)[1], tmp_path / "more.txt"
+    rows = [line.split() for line in lists[1].read_text().splitlines()]
+    again = [
+        (model, path.replace("3.wav", "2.wav"), label) for model, path, label in rows if label != "target"
+    ]
+    more.write_text("".join(" ".join(row) + "\n" for row in rows + again))
+    status, report = run("calibrate", "--enroll", lists[0], "--trials", more, "--store", store, "-o", mine)
     (refit,) = report["conditions"]
     assert status == 0
-    assert 0.01 < refit["after"]["far"] <= 0.05
+    assert 0 < refit["after"]["far"] <= 0.01
     assert refit["after"]["cllr"] < refit["before"]["cllr"]
-    assert voxkernel.load_model(tmp_path / "mine.vox").digest == voxkernel.load_model().digest
+    assert voxkernel.load_model(mine).digest == voxkernel.load_model().digest
     after = run(*verify)[1]
     assert after["threshold"] != before["threshold"]
-    assert (
-        after["score"]
-        == run("compare", corpus / "john100/1.wav", test, "--far", 0.05, "--model", tmp_path / "mine.vox")[1][
-            "score"
-        ]
-    )
+    assert after["score"] == run("compare", corpus / "john100/1.wav", test, "--model", mine)[1]["score"]
+    assert run(*verify, "--far", "0.1%")[1]["error"] == "unsupported_far"
+    assert run(*verify, "--cost", "sre10")[1]["far"] == refit["smallest_far"]
+    assert run("calibrate", "--reset", "--store", store)[0] == 0
+    assert run(*verify)[1] == before
+
+
+def test_a_store_refuses_a_calibration_that_cannot_support_the_default_rate(run, lists, tmp_path):
+    options = "--enroll", lists[0], "--trials", lists[1], "--far", 0.05
+    assert run("calibrate", *options, "--store", tmp_path / "store.db")[1]["error"] == "corpus_too_small"
+    assert not (tmp_path / "store.db").exists()
+    assert run("calibrate", *options, "-o", tmp_path / "mine.vox")[0] == 0
 
 
 def test_calibrate_says_what_too_short_a_list_lacks(run, lists, tmp_path):

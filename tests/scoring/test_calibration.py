@@ -96,6 +96,12 @@ def test_refitting_follows_a_shifted_channel(calibration, rng):
     assert 0.003 < after[1:].min() <= after.max() < 0.015  # the shortest test keeps its caution
 
 
+def test_a_short_list_without_errors_does_not_give_certainty(calibration):
+    labels = np.arange(240) < 24
+    raw, measures = np.where(labels, 6.0, 0.0) + np.linspace(0, 1, 240), measures_of(np.full(240, 4.0))
+    assert calibration.refitted(raw, measures, labels, 30).llr(raw, measures).max() < 10
+
+
 def test_reversed_labels_are_refused(calibration, rng):
     raw, measures, labels = draw(rng, 2000)
     with pytest.raises(CorpusTooSmall, match="reversed"):

@@ -36,10 +36,12 @@ def _parse_channel(text: str) -> int:
     return int(number)
 
 
-def _check_far(far: float | None) -> float | None:
-    if far is not None and not 0 < far < 1:
-        raise typer.BadParameter(f"{far} is not a rate. Give a fraction between 0 and 1: 0.01 is 1%.")
-    return far
+def _parse_far(text: str | float) -> float:
+    with suppress(ValueError):
+        number = str(text).strip().replace(",", ".")
+        if 0 < (far := float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)) < 1:
+            return far
+    raise typer.BadParameter(f"{text} is not a rate. Give a fraction between 0 and 1: 0.01 is 1%.")
 
 
 ModelOption = Annotated[
@@ -72,7 +74,7 @@ SchedulerOption = Annotated[
 FarOption = Annotated[
     float,
     typer.Option(
-        "--far", callback=_check_far, metavar="RATE", help="False-accept rate to decide at: 0.01 is 1%."
+        "--far", parser=_parse_far, metavar="RATE", help="False-accept rate to decide at: 0.01 is 1%."
     ),
 ]
 CostOption = Annotated[

@@ -98,7 +98,7 @@ def _describe(results: list["Evaluation"]) -> str:
     ]
     lines.append(f"Cost: {describe_cost(results[0].cost)}.")
     lines += [
-        f"{result.system}: {result.unusable:,} unusable trials (-inf) count as rejections, and not in Cllr."
+        f"{result.system}: {result.unusable:,} unusable (-inf), counted as rejections and not in Cllr."
         for result in results
         if result.unusable
     ]

@@ -87,7 +87,7 @@ def score(
 
 
 def calibrate(
-    trials: TrialsOption,
+    trials: Annotated[Path | None, typer.Option(metavar="LIST", help="Labelled trials.")] = None,
     enroll: EnrollOption = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Write the calibrated model here.")
@@ -95,6 +95,7 @@ def calibrate(
     store: Annotated[
         str | None, typer.Option(metavar="PATH|URL", help="Calibrate this store's model, in the store.")
     ] = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Undo the store's calibration instead.")] = False,
     model: ModelOption = None,
     far: FarOption = DEFAULT_FAR,
     tests: TestsOption = None,
@@ -105,12 +106,18 @@ def calibrate(
 ) -> None:
     """Fit the thresholds to your own labelled trials. Existing voiceprints stay valid."""
     from voxkernel.archive import check_writable
-    from voxkernel.experiments.recalibration import calibrate
+    from voxkernel.experiments.recalibration import calibrate, reset_calibration
 
+    if not output and not (store := store or os.environ.get("VOXKERNEL_STORE")):
+        raise BadRequest("Say where the calibration goes: -o MODEL for a file, or --store.")
+    if reset and store and not trials and not output:
+        reset_calibration(store, model=model)
+        show({"reset": True}, "The store has the model's own calibration again.", as_json=as_json)
+        return
+    if reset or not trials:
+        raise BadRequest("Give either --trials, or --reset with a store.")
     if output:
         check_writable(output, inputs=[trials, enroll])
-    elif not (store := store or os.environ.get("VOXKERNEL_STORE")):
-        raise BadRequest("Say where the calibration goes: -o MODEL for a file, or --store.")
     expect_compiling()
     result = calibrate(
         enroll, trials, model=model, store=store, far=far, tests=tests, root=root, channel=channel, jobs=jobs
@@ -118,5 +125,7 @@ def calibrate(
     if output:
         result.model.save(output)
     summary = {"model": output, "far": far, "conditions": result.conditions, "unusable": result.unusable}
-    where = " and ".join(place for place, given in [(str(output), output), ("the store", store)] if given)
+    where = " and ".join(
+        place for place, given in [(str(output), output), ("the store; --reset undoes that", store)] if given
+    )
     show(summary, f"{result}\nSaved in {where}.", as_json=as_json)

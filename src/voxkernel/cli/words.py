@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from voxkernel.cli.common import ChannelOption, JsonOption, Status, StoreOption, note, show, to_json
-from voxkernel.errors import BadRequest
+from voxkernel.errors import BadRequest, RepeatedAudio
 from voxkernel.words.options import GUARD_SECONDS, MIN_CONFIDENCE, PAUSE_SECONDS, Method
 
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from voxkernel.words.streams import Stream
 
 app = typer.Typer(help="Teach a person's own words, and recognise them.", rich_markup_mode=None)
+
+_AT_THE_SOURCE = "If you will teach from the same folder again, do the same there."
 
 UserArgument = Annotated[str, typer.Argument(metavar="USER")]
 TakeOption = Annotated[int | None, typer.Option(metavar="N", help="Only this take; see `words list`.")]
@@ -173,7 +175,7 @@ def rename(
     with _words(store) as words:
         entries = words.rename(user, word, new, take=take)
     done = f"Renamed {word} to {new}." if take is None else f"Moved take {take} of {word} to {new}."
-    show(entries, done, as_json=as_json)
+    show(entries, f"{done} {_AT_THE_SOURCE}", as_json=as_json)
 
 
 @app.command()
@@ -191,9 +193,8 @@ def forget(
     with _words(store) as words:
         if word is not None:
             left = words.forget(user, word, take=take)
-            show(
-                left, f"Forgot {word}." if take is None else f"Forgot take {take} of {word}.", as_json=as_json
-            )
+            done = f"Forgot {word}." if take is None else f"Forgot take {take} of {word}."
+            show(left, f"{done} {_AT_THE_SOURCE}", as_json=as_json)
             return
         if not yes:
             _confirm(f"Forget {_count(len(words.list(user)), 'word')}: everything that {user} has taught?")
@@ -232,7 +233,11 @@ def _count(number: int, noun: str) -> str:
 
 
 def _lesson(lesson: "Lesson") -> str:
-    lines = [f"Skipped {skipped.message}" for skipped in lesson.skipped]
+    refused = [each for each in lesson.skipped if each.error != RepeatedAudio.code]
+    lines = [f"Skipped {each.message}" for each in refused]
+    if known := len(lesson.skipped) - len(refused):
+        lines.append(f"Skipped {_count(known, 'file')}: taught already.")
+        lines += [f"New: {a.file}, as take {a.take} of {a.word}." for a in lesson.added if not a.moved_from]
     lines += [f"Moved {a.file} from {a.moved_from} to {a.word}." for a in lesson.added if a.moved_from]
     now = f"{_count(lesson.words, 'word')} and {_count(lesson.takes, 'take')}"
     return "\n".join([*lines, f"Added {_count(len(lesson.added), 'take')}. {lesson.user} now has {now}."])

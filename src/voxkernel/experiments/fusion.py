@@ -1,5 +1,6 @@
 """Combine the score files of several systems into one."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +16,10 @@ from voxkernel.corpus.trials import Trials, read_trials
 from voxkernel.errors import BadRequest
 from voxkernel.experiments.evaluation import system_names
 from voxkernel.scoring.logistic import fit_logistic
-from voxkernel.scoring.metrics import DEFAULT_COST, Cost, as_cost
+from voxkernel.scoring.metrics import DEFAULT_COST, Cost, as_cost, eer
 
 MAX_SAVED_BYTES = 2**20
+log = logging.getLogger(__name__)
 
 
 @archive.stored("score-fusion")
@@ -82,7 +84,12 @@ def _fit(systems: tuple[str, ...], scores: Doubles, trials: Trials, cost: Cost) 
     if trials.labels is None:
         raise BadRequest(f"{trials.path}: has no labels to fit a fusion to. Give --weights, or --load one.")
     weights, bias = fit_logistic(scores, labels_of(trials), prior=1 / (1 + np.exp(cost.threshold)))
-    return ScoreFusion(systems, tuple(weights.tolist()), bias)
+    fusion = ScoreFusion(systems, tuple(weights.tolist()), bias)
+    if not eer(fusion(scores), trials.labels):
+        log.warning(
+            "%s: the fusion makes no errors here, so its scores are overconfident. Add trials.", trials.path
+        )
+    return fusion
 
 
 def _load(path: Path, systems: tuple[str, ...]) -> ScoreFusion:

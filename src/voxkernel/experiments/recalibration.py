@@ -19,7 +19,7 @@ from voxkernel.scoring.calibration import TRIALS_PER_SPEAKER_PAIR, smallest_far
 from voxkernel.scoring.metrics import cllr
 from voxkernel.service.catalog import Catalog
 from voxkernel.service.decisions import percent
-from voxkernel.service.recalibration import adopt, model_in_use
+from voxkernel.service.recalibration import adopt, model_in_use, restore
 from voxkernel.store.database import Store
 from voxkernel.verifiers.adaptation import LEAST_CALIBRATED_FAR
 from voxkernel.verifiers.fused import conditions
@@ -96,12 +96,23 @@ def calibrate(
         run = run_trials(model.system(), experiment, channel=channel, jobs=jobs, progress=progress)
         labels, speakers = experiment.trials.labels[run.usable], _speakers(experiment)[run.usable]
         system, refits = _refit(model.system(), run, labels, speakers, far)
+        if opened and system.smallest_far > DEFAULT_FAR >= model.system().smallest_far:
+            raise CorpusTooSmall(
+                f"{trials}: supports no false-accept rate under {system.smallest_far:g}, so the store "
+                "would refuse every decision at the default rate. Add trials, or use -o alone."
+            )
         if system.smallest_far > LEAST_CALIBRATED_FAR >= model.system().smallest_far:
             _warn_of_weaker_support(system.smallest_far)
         model = model.recalibrated(system)
         if opened:
             adopt(opened, model)
     return Calibrated(model, far, refits, run.unusable)
+
+
+def reset_calibration(store: str | os.PathLike[str], *, model: ModelSource = None) -> None:
+    """Undo `calibrate` in a store. `model` is the one that enrolled its people, as it was trained."""
+    with Store(store) as opened:
+        restore(opened, load_model(model))
 
 
 def _warn_of_weaker_support(smallest: float) -> None:

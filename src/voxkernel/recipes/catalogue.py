@@ -41,7 +41,7 @@ def load_recipe(recipe: RecipeSource, *, onnx: str | None = None, preset: str | 
     try:
         tables = dict(recipe) if isinstance(recipe, Mapping) else tomllib.loads(recipe_text(recipe))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadRecipe(f"{source}: not valid UTF-8 TOML: {error}. Mend it and try again.") from error
+        raise BadRecipe(f"{source}: not valid UTF-8 TOML: {error}. Mend it, and save it as UTF-8.") from error
     shared, parts = tables.pop("every_part", {}), tables.get("parts")
     if isinstance(parts, Mapping):
         parts = {name: _merged(shared, part) for name, part in parts.items()}

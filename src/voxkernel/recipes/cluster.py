@@ -26,7 +26,7 @@ def cluster(address: str, shared: Path | None = None) -> Iterator[Map]:
         import dask.config
         import distributed
     except ImportError as error:
-        raise MissingExtra("--scheduler needs Dask: install voxkernel with the extra `cluster`.") from error
+        raise MissingExtra("--scheduler needs Dask. Run: pip install 'voxkernel[cluster]'") from error
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

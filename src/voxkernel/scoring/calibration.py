@@ -59,7 +59,11 @@ class Calibration:
         """Moved to fit new trials. How length and noise matter is kept: a short list cannot show it."""
         covariates = self._covariates(measures)
         slope, offset = self._line(covariates)
-        (stretch,), shift = fit_logistic((slope * raw + offset)[:, None], labels, prior=_PRIOR)
+        linear = slope * raw + offset
+        # One error of each kind is added (the rule of succession), or a list with none would give certainty.
+        errors = [linear[~labels].mean(), linear[labels].mean()]
+        inputs, truth = np.append(linear, errors)[:, None], np.append(labels, [True, False])
+        (stretch,), shift = fit_logistic(inputs, truth, prior=_PRIOR)
         if stretch <= 0:
             raise CorpusTooSmall("Targets score no higher than non-targets here. Are the labels reversed?")
         return replace(

@@ -11,7 +11,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from voxkernel.audio.recording import Audio
-from voxkernel.errors import BadRequest, NameTaken
+from voxkernel.errors import BadRequest, NameTaken, TooLittleSpeech
 from voxkernel.service import passphrases, screening
 from voxkernel.service.catalog import Catalog, carry
 from voxkernel.service.listening import EnrolmentFile, listen
@@ -27,6 +27,7 @@ from voxkernel.store import models, profiles
 from voxkernel.store.database import NoStore, Store
 from voxkernel.store.profiles import Cause
 from voxkernel.verifiers.passphrase import PASSPHRASE, is_passphrase
+from voxkernel.verifiers.phrase_templates import TAKES
 from voxkernel.verifiers.system import System
 
 MAX_FILES = 500  # in one call
@@ -59,7 +60,12 @@ def enroll(
     system = model.system(job)
     if job == PASSPHRASE:
         passphrases.check_count(len(recordings))
-    files, warnings = _listen(system, recordings, force)
+    try:
+        files, warnings = _listen(system, recordings, force)
+    except TooLittleSpeech as error:
+        if job == PASSPHRASE or len(recordings) < TAKES:
+            raise
+        raise TooLittleSpeech(f"{error} For takes of a spoken password, use --passphrase.") from error
     if job == PASSPHRASE and not force:
         warnings += passphrases.check_takes(system, files, None)
     voice = extended(system, None, files)

@@ -29,7 +29,7 @@ def refusal(profile: Profile, now: float) -> Locked:
     wait = f"{seconds} s" if seconds < 120 else f"{math.ceil(seconds / 60)} minutes"
     return Locked(
         f"{profile.name!r} is locked after {profile.rejections} rejections in a row. "
-        f"Wait {wait}, or run `voxkernel speakers unlock`."
+        f"Wait {wait}, or run `voxkernel speakers unlock NAME`."
     )
 
 

@@ -29,3 +29,13 @@ def adopt(store: Store, model: Model) -> None:
     """From now on, this calibration decides for every voiceprint that the model made or will make."""
     with store.writing(create=True) as connection:
         models.put(connection, model.digest, model.name, model.to_bytes(), calibrated=True)
+
+
+def restore(store: Store, model: Model) -> None:
+    """Drop the store's own calibration for the one that `model` has."""
+    with store.writing() as connection:
+        if model.digest not in models.entries(connection):
+            raise BadRequest(
+                f"{store.label}: does not use the model {model.name!r}. Name its own with --model."
+            )
+        models.put(connection, model.digest, model.name, model.to_bytes(), calibrated=False)

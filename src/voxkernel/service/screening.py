@@ -20,7 +20,7 @@ from voxkernel.verifiers.system import System
 
 SAME_RECORDING = 0.45  # likeness of fingerprints
 DIFFERENT_PEOPLE = -4.0  # log likelihood ratio between files, which may be from different days
-DIFFERENT_TALKERS = -3.5  # between the most unlike parts of one file
+DIFFERENT_TALKERS = -2.0  # between the most unlike parts of one file
 DOUBTFUL = -1.0
 
 

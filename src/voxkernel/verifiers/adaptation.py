@@ -10,7 +10,7 @@ from enum import StrEnum
 import numpy as np
 
 from voxkernel.arrays import Doubles, Mask, Scores
-from voxkernel.verifiers.fused import Observation, Side, Voiceprint
+from voxkernel.verifiers.fused import MICROPHONE, Observation, Side, Voiceprint
 from voxkernel.verifiers.passphrase import is_passphrase
 from voxkernel.verifiers.sums import has_sums, mix, scaled
 from voxkernel.verifiers.system import System
@@ -96,7 +96,7 @@ def can_adapt_alone(system: System, lineage: Lineage, observation: Observation) 
     if observation.quality.narrowband or lineage.current.sides[0].quality.narrowband:
         return False
     weighable = is_passphrase(system) or all(map(has_sums, observation.parts.values()))
-    return weighable and system.smallest_far <= LEAST_CALIBRATED_FAR
+    return weighable and system.calibration_for(MICROPHONE).smallest_far <= LEAST_CALIBRATED_FAR
 
 
 def passes(system: System, raw: Scores, measures: Doubles, far: float) -> Mask:

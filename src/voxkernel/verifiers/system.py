@@ -123,12 +123,13 @@ class System:
     ) -> Decisions:
         """`decide`, for trials that are measured already."""
         if not cost:
-            self.check_far(far)
+            self.check_far(far, measures)
         cuts, rates, frr = np.empty(len(raw)), np.full(len(raw), far), np.empty(len(raw))
         for calibration, at in self.by_condition(measures):
             if cost:
                 cuts[at] = calibration.raw_at_llr(cost.threshold + np.log(searched), measures[at])
-                rates[at] = np.minimum(calibration.far(cuts[at], measures[at]) * searched, 1)
+                meant = calibration.far(cuts[at], measures[at]) * searched
+                rates[at] = np.clip(meant, calibration.smallest_far, 1)  # no less than the data can show
             else:
                 cuts[at] = calibration.raw_at_far(far / searched, measures[at])
             frr[at] = calibration.frr(cuts[at], measures[at])
@@ -141,13 +142,18 @@ class System:
         names = np.array(self.condition_names)[conditions(measures)]
         return Decisions(scores, thresholds, scores >= thresholds, rates, frr, names)
 
-    def check_far(self, far: float) -> None:
+    def check_far(self, far: float, measures: Doubles | None = None) -> None:
+        """Refuse a rate that these trials' conditions cannot support or, before any trials, that none can."""
         if not 0 < far < 1:
             raise BadRequest(f"far is a fraction between 0 and 1 (0.01 means 1%), not {far}.")
-        if far < self.smallest_far:
+        if measures is None:
+            smallest = min(calibration.smallest_far for calibration in self.calibrations if calibration)
+        else:
+            smallest = max((each.smallest_far for each, _ in self.by_condition(measures)), default=0.0)
+        if far < smallest:
             raise UnsupportedRate(
                 f"A false-accept rate of {far:g} is too small for this model's calibration data to show. "
-                f"The smallest that it supports is {self.smallest_far:g}; for less, calibrate on more "
+                f"The smallest that it supports is {smallest:g}; for less, calibrate on more "
                 "speakers."
             )
 
