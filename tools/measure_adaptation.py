@@ -1,6 +1,6 @@
 """What adaptation gains on simulated ageing, and that it does no harm without ageing or under attack.
 
-    python tools/measure_adaptation.py SPEECH [--model PATH] [--step 3] [--plots FOLDER] [--parts ...]
+    python tools/measure_adaptation.py SPEECH [--model PATH] [--step 1] [--plots FOLDER] [--parts ...]
 
 SPEECH holds words-arabic, eval-mic and eval-phone. `--step N` takes every Nth word as a pass-phrase.
 The parts are ageing, gate (both plotted), steady, free-speech and impostor.
@@ -163,7 +163,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("speech", type=Path)
     parser.add_argument("--model")
-    parser.add_argument("--step", type=int, default=3)
+    parser.add_argument("--step", type=int, default=1)
     parser.add_argument("--plots", type=Path, default=Path(__file__).parents[1] / "docs" / "images")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     given = parser.parse_args()

@@ -76,7 +76,7 @@ def test_supervised_updates_follow_a_new_voice_in_bounded_space(kind, systems, s
     for take in range(12):
         lineage = offer(system, lineage, say(2, take), supervised=True)
     assert raw(system, lineage.current, say(2, 99)) > raw(system, start.current, say(2, 99))
-    assert len(archive.pack(lineage.current)) < 1.05 * len(before)
+    assert len(archive.pack(lineage.current)) < 1.05 * len(before) + 100  # its numbers have more digits
     assert archive.pack(lineage.enrolment) == archive.pack(start.current) == before
 
 

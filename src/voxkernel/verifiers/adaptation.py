@@ -10,7 +10,8 @@ from enum import StrEnum
 import numpy as np
 
 from voxkernel.arrays import Doubles, Mask, Scores
-from voxkernel.verifiers.fused import MICROPHONE, Observation, Side, Voiceprint
+from voxkernel.frontend.quality import Quality
+from voxkernel.verifiers.fused import MICROPHONE, Observation, Side, Voiceprint, conditions
 from voxkernel.verifiers.passphrase import is_passphrase
 from voxkernel.verifiers.sums import has_sums, mix, scaled
 from voxkernel.verifiers.system import System
@@ -34,10 +35,12 @@ class Policy:
     enrolment_far: float  # and that of the enrolment
     keep: float  # the weight that old evidence keeps at each update
     enrolment_floor: float  # the enrolment's weight fades from 1 to this, and no further
+    shift: float  # how far learning raises the false-accept rate at most, in powers of ten
 
 
-FREE_SPEECH = Policy(gate_far=1e-5, enrolment_far=1e-4, keep=0.9, enrolment_floor=1.0)
-PASSPHRASE = Policy(gate_far=1e-4, enrolment_far=1e-2, keep=0.7, enrolment_floor=0.4)
+FREE_SPEECH = Policy(gate_far=1e-5, enrolment_far=1e-4, keep=0.9, enrolment_floor=1.0, shift=0.3)
+# The pass-phrase verifier keeps strangers' scores level by itself.
+PASSPHRASE = Policy(gate_far=1e-4, enrolment_far=1e-2, keep=0.7, enrolment_floor=0.4, shift=0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,12 +116,28 @@ def _learn(system: System, lineage: Lineage, observation: Observation, policy: P
     if first.quality.narrowband:  # or a wideband side would be born that owes nothing to the enrolment
         observation = replace(observation, quality=replace(observation.quality, narrowband=True))
 
+    def origin(side: Side) -> Side:
+        return enrolment.sides[-1 if side.quality.narrowband else 0]
+
     def faded(side: Side) -> Side:
-        origin = enrolment.sides[-1 if side.quality.narrowband else 0]
-        return mix(side, origin, policy.keep, (1 - policy.keep) * policy.enrolment_floor)
+        return mix(side, origin(side), policy.keep, (1 - policy.keep) * policy.enrolment_floor)
+
+    def compensated(side: Side) -> Side:
+        """A truer voiceprint is nearer to sound-alikes too, and a cohort shows only part of that."""
+        learnt = max(0.0, 1 - origin(side).quality.seconds / side.quality.seconds)
+        return replace(side, shift=policy.shift * learnt * _decade(system, origin(side).quality))
 
     most_seconds = min(_MOST_SECONDS, enrolment.quality.seconds)
     if observation.quality.seconds > most_seconds:
         observation = scaled(observation, most_seconds / observation.quality.seconds)
     prior = Voiceprint((first if observation.quality.narrowband else faded(first), faded(last)))
-    return system.enroll([observation], prior)
+    return Voiceprint(tuple(map(compensated, system.enroll([observation], prior).sides)))
+
+
+def _decade(system: System, quality: Quality) -> float:
+    """How far apart the raw thresholds of 1% and 0.1% lie, for speech like this on both sides."""
+    measures = np.tile([quality.seconds, quality.snr_db, quality.narrowband], (1, 2))
+    calibration = system.calibrations[conditions(measures)[0]]
+    if calibration is None:
+        return 0.0
+    return float((calibration.raw_at_far(0.001, measures) - calibration.raw_at_far(0.01, measures))[0])

@@ -65,6 +65,7 @@ class Side:
     quality: Quality
     files: int
     parts: Mapping[str, Any]
+    shift: float = 0.0  # what adaptation has added to strangers' scores, and is taken off every score
 
 
 @stored("voiceprint")
@@ -129,7 +130,7 @@ class Fused:
         test_measures = _measures(tests)[pairs[:, 1]]
         chosen = choice[pairs[:, 0], test_measures[:, 2].astype(np.intp)]
         measures = np.hstack([_measures(sides)[chosen], test_measures])
-        condition, scores = conditions(measures), np.zeros(len(pairs))
+        condition, scores = conditions(measures), -sides.stack("shift")[chosen]
         for name, part in self.parts.items():
             weights = np.array(part.weights)[condition]
             if len(at := np.flatnonzero(weights)):
@@ -160,7 +161,7 @@ class Fused:
             if all(name in source.parts for source in sources)
         }
         files = len(observations) + (side.files if side else 0)
-        return Side(total(source.quality for source in sources), files, parts)
+        return Side(total(source.quality for source in sources), files, parts, side.shift if side else 0.0)
 
 
 def conditions(measures: Doubles) -> Indices:
