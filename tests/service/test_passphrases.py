@@ -9,6 +9,8 @@ from voxkernel.audio.decode import read_audio
 from voxkernel.audio.resample import resample
 from voxkernel.cli.app import main
 from voxkernel.errors import BadRequest, MissingSystem, MixedSpeakers, NoSpeech, RepeatedAudio, TooLarge
+from voxkernel.frontend.augment import augment
+from voxkernel.frontend.speech import detect_speech
 from voxkernel.recipes.model import Model, embedded_model
 from voxkernel.service.demo import EXAMPLES
 
@@ -117,3 +119,10 @@ def test_the_commands_give_the_services_score(door, tmp_path, capsys):
     store = ["--store", tmp_path / "other.db"]
     assert main(list(map(str, ["enroll", "door", *map(take, (1, 2, 3)), "--passphrase", *store]))) == 0
     assert "a pass-phrase, from 3 takes" in capsys.readouterr().out
+
+
+def test_a_word_that_drowns_in_steady_noise_is_refused(door, rng):
+    noisy = augment(read_audio(take(4, "cori", "music")), "noisy", setup=2450611877, rng=rng)  # a loud hiss
+    assert detect_speech(noisy).quality.seconds
+    with pytest.raises(NoSpeech, match="stands out"):
+        door.verify("door", noisy)

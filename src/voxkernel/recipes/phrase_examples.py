@@ -16,11 +16,12 @@ from voxkernel.corpus.words import read_words
 from voxkernel.embedders.protocol import Embedder
 from voxkernel.errors import BadList, UnusableAudio
 from voxkernel.frontend.augment import Channel, augment
+from voxkernel.frontend.endpoints import find_sound
 from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.frontend.quality import Quality
 from voxkernel.recipes.cache import key_of
 from voxkernel.recipes.schema import Recipe
-from voxkernel.verifiers.passphrase import find_take
+from voxkernel.verifiers.passphrase import take_of
 
 log = logging.getLogger(__name__)
 
@@ -88,9 +89,8 @@ def make_examples(recipe: Recipe, utterance: Utterance) -> list[PhraseExample]:
     try:
         recording = read_audio(utterance.clip)
         for channel, speed in dict.fromkeys(ways):
-            take = find_take(
-                augment(recording, channel, setup=setup, rng=rng, speed=speed), recipe.min_seconds
-            )
+            copy = augment(recording, channel, setup=setup, rng=rng, speed=speed)
+            take = take_of(copy, find_sound(copy, min_seconds=recipe.min_seconds))
             bands = {frontend: take.frames(frontend) for frontend in frontends}
             examples.append(PhraseExample(utterance, channel, speed, take.quality, bands))
     except UnusableAudio as error:

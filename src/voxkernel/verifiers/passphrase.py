@@ -9,7 +9,7 @@ from voxkernel.archive import stored
 from voxkernel.audio.decode import read_pieces
 from voxkernel.audio.recording import Audio, Recording
 from voxkernel.errors import NoSpeech, TooLarge
-from voxkernel.frontend.endpoints import find_sound, loud_level
+from voxkernel.frontend.endpoints import FoundSound, find_sound, loud_level
 from voxkernel.frontend.quality import Quality
 from voxkernel.frontend.runs import widen
 from voxkernel.frontend.speech import FRAMES_PER_SECOND, Speech, detect_speech
@@ -21,6 +21,7 @@ MAX_SECONDS = 15  # of sound in one take
 
 _MARGIN_FRAMES = 4  # kept around the sound, so that smoothing sees how it starts and ends
 _BEST_SNR_DB = 60.0
+_LONGEST_STEADY_SECONDS = 0.6  # a vowel that was cut out closely
 
 
 @stored("phrase-extractor")
@@ -32,11 +33,14 @@ class PhraseExtractor(Extractor):
         recording = next(pieces)
         if next(pieces, None) is not None:
             raise _too_long(recording)
-        take = find_take(recording, self.min_seconds)
-        if not detect_speech(recording).quality.seconds:
+        found = find_sound(recording, min_seconds=self.min_seconds)
+        take = take_of(recording, found)
+        # A word that drowns leaves one steady sound, which would match anybody else's in that noise.
+        drowned = not found.noise.any() and take.quality.seconds >= _LONGEST_STEADY_SECONDS
+        if drowned or not detect_speech(recording).quality.seconds:
             raise NoSpeech(
-                f"{recording.source}: no speech: only noise or tones. Check the microphone and say the "
-                "pass-phrase again, with a moment of quiet before and after."
+                f"{recording.source}: no speech stands out from noise or tones. Check the microphone and say "
+                "the pass-phrase again, with a moment of quiet before and after."
             )
         yield take
 
@@ -45,8 +49,7 @@ def is_passphrase(system: System) -> bool:
     return isinstance(system.extractor, PhraseExtractor)
 
 
-def find_take(recording: Recording, min_seconds: float) -> Heard:
-    found = find_sound(recording, min_seconds=min_seconds)
+def take_of(recording: Recording, found: FoundSound) -> Heard:
     seconds = np.count_nonzero(found.mask) / FRAMES_PER_SECOND
     if seconds > MAX_SECONDS:
         raise _too_long(recording)
