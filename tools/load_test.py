@@ -16,6 +16,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -92,9 +93,9 @@ def drive(process, port, next_request, *, clients, count=MOST_REQUESTS, seconds=
 def measure(process, port, options):
     tests, turns = [wav(voice, 4) for voice in VOICES], itertools.count()
 
-    def verify():
+    def verify(query=""):
         number = next(turns) % options.enrolled
-        return f"/v1/speakers/{number}/verify", tests[number % len(VOICES)]
+        return f"/v1/speakers/{number}/verify{query}", tests[number % len(VOICES)]
 
     def identify():
         return "/v1/identify", tests[next(turns) % len(VOICES)]
@@ -115,6 +116,9 @@ def measure(process, port, options):
         "`identify`, one at a time": run(identify, **alone),
         f"`identify`, {many}": run(identify, clients=options.clients, seconds=options.seconds / 10),
         "`verify`, one at a time": run(verify, **alone),
+        f"`verify`, {many}, `adapt=false`": run(
+            partial(verify, "?adapt=false"), clients=options.clients, seconds=options.seconds / 10
+        ),
         f"`verify`, {many}, {options.seconds} s": run(
             verify, clients=options.clients, seconds=options.seconds
         ),

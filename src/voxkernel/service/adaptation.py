@@ -81,11 +81,28 @@ def adapt(store: Store, catalog: Catalog, name: str, audio: Audio, *, force: boo
         return Adapted(**asdict(describe(connection, name)), score=score)
 
 
-def adapt_alone(
-    connection: sa.Connection, system: System, profile: Profile, file: EnrolmentFile, score: float
-) -> bool:
-    """Learn from an accepted recording, if it passes the gate of the voiceprint as it now is."""
-    learnt = learn(system, current_voice(connection, profile), file, time.time(), supervised=False)
-    if learnt:
-        save_voice(connection, profile.id, learnt, Mode.UNSUPERVISED.value, score)
-    return learnt is not None
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """An unsupervised update, worked out before the store is locked for it."""
+
+    system: System
+    file: EnrolmentFile
+    version_id: int  # that it builds on
+    learnt: Voice
+
+    def store(self, connection: sa.Connection, profile: Profile, score: float) -> bool:
+        """If the profile has changed meanwhile, the recording must pass the gate of what it now is."""
+        learnt: Voice | None = self.learnt
+        if profile.version_id != self.version_id:
+            learnt = learn(
+                self.system, current_voice(connection, profile), self.file, time.time(), supervised=False
+            )
+        if learnt:
+            save_voice(connection, profile.id, learnt, Mode.UNSUPERVISED.value, score)
+        return learnt is not None
+
+
+def propose(system: System, profile: Profile, voice: Voice, file: EnrolmentFile) -> Proposal | None:
+    """What an accepted recording would make of the voice, if it passes the gate."""
+    learnt = learn(system, voice, file, time.time(), supervised=False)
+    return Proposal(system, file, profile.version_id, learnt) if learnt else None

@@ -7,16 +7,16 @@ from voxkernel.audio.recording import Audio
 from voxkernel.errors import StoreError
 from voxkernel.scoring.metrics import Cost
 from voxkernel.service import lockout, trail
-from voxkernel.service.adaptation import adapt_alone
+from voxkernel.service.adaptation import Proposal, propose
 from voxkernel.service.catalog import Catalog
 from voxkernel.service.comparison import ONE_PAIR
 from voxkernel.service.decisions import Decision
-from voxkernel.service.listening import EnrolmentFile, hear_file
+from voxkernel.service.listening import hear_file
 from voxkernel.service.voices import current_voice, profile_named
 from voxkernel.store import profiles
 from voxkernel.store.database import Store
 from voxkernel.store.profiles import Profile
-from voxkernel.verifiers.system import System
+from voxkernel.verifiers.adaptation import is_due
 
 
 def verify(
@@ -25,22 +25,23 @@ def verify(
     with store.reading() as connection:
         profile = profile_named(connection, name)
         model = catalog.scoring(connection, profile.model)
-        voiceprint = current_voice(connection, profile).voiceprint
+        voice = current_voice(connection, profile)
     if lockout.seconds_left(profile, now := time.time()):
         with store.writing() as connection:
             trail.record(connection, profile_named(connection, name).id, "verify", None, now)
         raise lockout.refusal(profile, now)
     system = model.system(profile.system)
-    file = hear_file(system, audio, lazily=True) if adapt else None
+    file = hear_file(system, audio, lazily=True) if adapt and is_due(voice.lineage, now) else None
     heard = file.observation if file else system.observe(audio, lazily=True)
-    rows = system.decide([voiceprint], [heard], ONE_PAIR, far=far, cost=cost)
-    return _settle(store, profile, Decision.of(rows, 0, heard, name=name, model=model.name), system, file)
+    rows = system.decide([voice.voiceprint], [heard], ONE_PAIR, far=far, cost=cost)
+    decision = Decision.of(rows, 0, heard, name=name, model=model.name)
+    return _settle(
+        store, profile, decision, propose(system, profile, voice, file) if decision and file else None
+    )
 
 
-def _settle(
-    store: Store, scored: Profile, decision: Decision, system: System, file: EnrolmentFile | None
-) -> Decision:
-    """Count the attempt, learn from any `file` that deserves it, and only then tell the result.
+def _settle(store: Store, scored: Profile, decision: Decision, update: Proposal | None) -> Decision:
+    """Count the attempt, store any update, and only then tell the result.
 
     Attempts are scored side by side but settled one at a time. One that finds the name locked
     by then is not told its result, so a burst gets no more tries than a queue would.
@@ -53,10 +54,8 @@ def _settle(
         trail.record(connection, profile.id, "verify", None if locked else decision, now)
         if not locked:
             lockout.count_attempt(connection, profile, now, accepted=decision.accepted)
-            if decision and file:
-                decision = replace(
-                    decision, adapted=adapt_alone(connection, system, profile, file, decision.score)
-                )
+            if update:
+                decision = replace(decision, adapted=update.store(connection, profile, decision.score))
     if locked:
         raise lockout.refusal(profile, now)
     return decision
