@@ -130,8 +130,7 @@ def _learn(system: System, lineage: Lineage, observation: Observation, policy: P
     most_seconds = min(_MOST_SECONDS, enrolment.quality.seconds)
     if observation.quality.seconds > most_seconds:
         observation = scaled(observation, most_seconds / observation.quality.seconds)
-    wideband = [first if observation.quality.narrowband else faded(first)] if first is not last else []
-    prior = Voiceprint((*wideband, faded(last)))
+    prior = Voiceprint((first if observation.quality.narrowband else faded(first), faded(last)))
     return Voiceprint(tuple(map(compensated, system.enroll([observation], prior).sides)))
 
 
