@@ -40,7 +40,7 @@ class Policy:
 
 FREE_SPEECH = Policy(gate_far=1e-5, enrolment_far=1e-4, keep=0.9, enrolment_floor=1.0, shift=0.3)
 # The pass-phrase verifier keeps strangers' scores level by itself.
-PASSPHRASE = Policy(gate_far=1e-4, enrolment_far=1e-2, keep=0.7, enrolment_floor=0.4, shift=0.0)
+PASSPHRASE = Policy(gate_far=3e-5, enrolment_far=1e-2, keep=0.7, enrolment_floor=0.4, shift=0.0)
 
 
 @dataclass(frozen=True, eq=False)
