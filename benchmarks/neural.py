@@ -2,6 +2,7 @@
 
 import io
 import os
+from dataclasses import replace
 
 import numpy as np
 from numpy.testing import assert_allclose
@@ -20,7 +21,8 @@ def run():
     import kaldi_native_fbank as knf
     import onnxruntime
 
-    embedder, frontend = load_network(os.environ["BENCH_ONNX"]), PRESETS["3d-speaker"]
+    embedder = load_network(os.environ["BENCH_ONNX"])
+    frontend = replace(PRESETS["3d-speaker"], frames="all")  # the peer keeps long silences too
     settings, options = onnxruntime.SessionOptions(), knf.FbankOptions()
     settings.intra_op_num_threads, options.frame_opts.dither, options.mel_opts.num_bins = 1, 0, 80
     session = onnxruntime.InferenceSession(embedder.network.tobytes(), settings)
