@@ -6,7 +6,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from benchmarks import workload
-from benchmarks.harness import compare
+from benchmarks.harness import compare, gemm_rate
 from voxkernel.models.dtw import TemplateBank
 
 SEQUENCES = 120
@@ -35,7 +35,10 @@ def run():
         check=check,
         target=4,
     )
-    yield replace(result, note=f"{SEQUENCES * (SEQUENCES - 1) / 2 / result.seconds:,.0f} pairs a second")
+    pairs = SEQUENCES * (SEQUENCES - 1) / 2
+    flops = pairs * np.mean([len(each) for each in ours]) ** 2 * 2 * (FEATURES + 2)
+    share = flops / result.seconds / gemm_rate()
+    yield replace(result, note=f"{pairs / result.seconds:,.0f} pairs a second, {share:.0%} of GEMM")
 
 
 def plain(a, b):

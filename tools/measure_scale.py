@@ -65,15 +65,15 @@ def trials(speech, folder):
 
 
 def hours(speech, folder):
-    """The wideband half of gmm-svm, on the corpus with one simulated copy and with ten."""
+    """The wideband half of gmm-svm, on the corpus with one simulated copy of its training speakers and with 13."""
     text = recipe_text("gmm-svm")
     assert list(tomllib.loads(text)["parts"]) == ["wideband", "telephone"]
     start, rest = text[: text.index("[[copies]]")], text[text.index("[every_part") :]
     rest = rest[: rest.index("[parts.telephone]")] + '[calibration]\nchannels = ["clean"]\nmodels = 600\n'
-    for count in 1, 10:
+    for count in 1, 13:
         (folder / "recipe.toml").write_text(f'{start}[[copies]]\nchannel = "room"\ncount = {count}\n{rest}')
         words = "train", folder / "recipe.toml", speech / "background", "-o", folder / "model.vox"
-        run(f"train, {6 * count} h of copies", folder, *words)
+        run(f"train, {count} copies", folder, *words)
 
 
 def crowd(speech, folder):
