@@ -99,7 +99,8 @@ def main():
         takes = [EXAMPLES / f"words/cori/water/{n}.opus" for n in (1, 2, 3)]
         service.enroll("Zoë", takes, passphrase=True, force=True)
         words = voxkernel.Words(service.store)
-        words.teach("sam", [(x.parent.name, x) for x in sorted(EXAMPLES.glob("words/john/w*/[12].opus"))])
+        takes = sorted(EXAMPLES.glob("words/john/w*/[12].opus"))  # named, or the store would keep their paths
+        words.teach("sam", [(x.parent.name, voxkernel.Clip(x, name=x.name)) for x in takes])
         trials = [("john", "john-4.opus"), ("john", "cori-4.opus"), ("Zoë", "words/cori/water/4.opus")]
         expected = {
             "verify": [

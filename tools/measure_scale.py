@@ -65,7 +65,7 @@ def trials(speech, folder):
 
 
 def hours(speech, folder):
-    """The wideband half of gmm-svm, on the corpus with one simulated copy of its training speakers and with 13."""
+    """The wideband half of gmm-svm, with one simulated copy of the training speakers and with 13."""
     text = recipe_text("gmm-svm")
     assert list(tomllib.loads(text)["parts"]) == ["wideband", "telephone"]
     start, rest = text[: text.index("[[copies]]")], text[text.index("[every_part") :]
