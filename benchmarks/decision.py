@@ -10,7 +10,7 @@ import numpy as np
 import voxkernel
 from benchmarks import voices
 from benchmarks.harness import Skip, compare
-from voxkernel.verifiers.protocol import each_with_one
+from voxkernel.service.comparison import ONE_PAIR
 
 
 def run():
@@ -33,9 +33,7 @@ def run():
             return encoder.embed_utterance(resemblyzer.preprocess_wav(test)) @ owner
 
         def in_memory(test):
-            return system.decide([voiceprint], [system.observe(test, lazily=True)], each_with_one(1)).scores[
-                0
-            ]
+            return system.decide([voiceprint], [system.observe(test, lazily=True)], ONE_PAIR).scores[0]
 
         def stored(test):
             return service.verify("john", test, adapt=False).score

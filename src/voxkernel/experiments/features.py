@@ -53,7 +53,7 @@ def export_features(
     attempt = partial(_attempt, _extractor(kind, model))
     shapes, refusals = {}, []
     if any(hasattr(clip.source, "read") for clip in clips.values()):
-        jobs, scheduler = 1, None  # an open stream cannot be sent to another process
+        scheduler = None  # an open stream cannot be sent to a cluster
     with _writer(output) as write, workers(jobs, scheduler) as map:
         for key, result in zip(clips, map(attempt, clips.values()), strict=True):
             if isinstance(result, UnusableAudio):

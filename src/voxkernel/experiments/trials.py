@@ -1,7 +1,7 @@
 """Running a trial list: every file is observed once, and every model enrolled once."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -129,13 +129,14 @@ def run_trials(
             system.observe if adapt == Mode.NONE else partial(hear_file, system)
         )
         results = hear(files, observe, "observing enrolments")
-        enrolments = [_usable(results[clip] for clip in own) for own in experiment.enrolments]
+        seen = _usable(results)
+        enrolments = [[seen[clip] for clip in own if clip in seen] for own in experiment.enrolments]
         enroll = system.enroll if adapt == Mode.NONE else partial(extended, system, None)
         enrolled = list(step("enrolling")(enroll, filter(None, enrolments)))
         if adapt == Mode.NONE and not any(each.quality.narrowband for each in enrolled):
             observe = partial(_observe_for_wideband, system)
         results |= hear([clip for clip in experiment.tests if clip not in files], observe, "observing tests")
-        seen = {clip: result for clip, result in results.items() if not isinstance(result, str)}
+        seen = _usable(results)
         pairs = np.column_stack(
             [
                 _renumbered([bool(own) for own in enrolments])[experiment.pairs[:, 0]],
@@ -173,8 +174,8 @@ def _observe_for_wideband(system: System, clip: Clip) -> Observation:
     return replace(heard, parts={name: heard.parts[name] for name in parts if parts[name].weights[condition]})
 
 
-def _usable(results: Iterable[Any]) -> list[Any]:
-    return [result for result in results if not isinstance(result, str)]
+def _usable(results: dict[Clip, Any]) -> dict[Clip, Any]:
+    return {clip: result for clip, result in results.items() if not isinstance(result, str)}
 
 
 def _renumbered(kept: Sequence[bool]) -> Indices:

@@ -48,9 +48,8 @@ class Gallery:
             return self._by_model
 
 
-def closest(shelves: Shelves, system: System, heard: Observation, count: int) -> list[int]:
-    """The ids of the `count` people whose sketches score highest."""
-    tests = Batch([heard])
+def closest(shelves: Shelves, system: System, tests: Batch[Observation], count: int) -> list[int]:
+    """The ids of the `count` people whose sketches score highest against the one test."""
     scores = [
         system.score(each.sketches, tests, each_with_one(len(each.people))) for each in shelves.values()
     ]

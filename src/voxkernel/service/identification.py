@@ -17,7 +17,7 @@ from voxkernel.store import profiles
 from voxkernel.store.database import Store
 from voxkernel.store.profiles import Profile
 from voxkernel.verifiers.fused import Voiceprint
-from voxkernel.verifiers.protocol import each_with_one
+from voxkernel.verifiers.protocol import Batch, each_with_one
 
 _SPARE = 8  # scored exactly besides those asked for, in case their sketches put them just too low
 _GONE = "The best match was deleted or replaced meanwhile. Try again."
@@ -40,10 +40,10 @@ def identify(
     observations = observe_with_each([model.system(SPEAKER) for model in models], audio)
     found: list[tuple[Decision, Profile]] = []
     for shelves, model, heard in zip(crowds.values(), models, observations, strict=True):
-        system = model.system(SPEAKER)
-        people, voiceprints = _read(store, model, closest(shelves, system, heard, top + _SPARE))
+        system, tests = model.system(SPEAKER), Batch([heard])  # one batch, so it meets the cohort once
+        people, voiceprints = _read(store, model, closest(shelves, system, tests, top + _SPARE))
         pairs = each_with_one(len(people))
-        rows = system.decide(voiceprints, [heard], pairs, far=far, cost=cost, searched=searched)
+        rows = system.decide(voiceprints, tests, pairs, far=far, cost=cost, searched=searched)
         found += [
             (Decision.of(rows, row, heard, name=person.name, model=model.name), person)
             for row, person in enumerate(people)

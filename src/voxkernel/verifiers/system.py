@@ -81,7 +81,7 @@ class System:
 
     def vector(self, audio: Audio) -> Vector:
         """The projected embeddings of the parts that score audio of its bandwidth, weighted and joined."""
-        observation, vectors = self.observe(audio), []
+        observation, vectors = self.observe(audio, lazily=True), []
         for name, weight in self.extractor.verifier.weights_for(observation.quality).items():
             part = observation.parts[name]
             if isinstance(inner := getattr(part, "inner", part), VectorSum):
