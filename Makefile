@@ -30,6 +30,7 @@ kaldi:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -q 'pip>=25.1'
 	$(BIN)/python -m pip install -q -e .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/.lint: .venv/.test

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 import voxkernel
-from benchmarks import voices
 from benchmarks.harness import Skip, compare
-from voxkernel.service.comparison import ONE_PAIR
+from tools import voices
+from voxkernel.verifiers.protocol import ONE_PAIR
 
 
 def run():
@@ -33,7 +33,7 @@ def run():
             return encoder.embed_utterance(resemblyzer.preprocess_wav(test)) @ owner
 
         def in_memory(test):
-            return system.decide([voiceprint], [system.observe(test, lazily=True)], ONE_PAIR).scores[0]
+            return system.judge(system.measure([voiceprint], [system.observe(test)], ONE_PAIR)).scores[0]
 
         def stored(test):
             return service.verify("john", test, adapt=False).score
@@ -49,7 +49,7 @@ def run():
                 partial(each, theirs, tests),
                 partial(each, ours, tests),
                 check=check,
-                target=8,
+                target=2,
             ).noting(seconds * len(tests))
 
 

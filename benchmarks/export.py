@@ -1,4 +1,4 @@
-"""`voxkernel features` on two hours of WAV, as a whole process."""
+"""`voxkernel features` on WAV files, as a whole process."""
 
 import subprocess
 import sys
@@ -6,20 +6,29 @@ import tempfile
 from pathlib import Path
 
 import kaldiio
+import numpy as np
 from numpy.testing import assert_allclose
-from scipy.io import wavfile
 
 from benchmarks import kaldi, workload
 from benchmarks.harness import compare
+from tools import voices
 
 SECONDS = 7200
+SHORT_FILES, SHORT_SECONDS = 700, 4
 
 
 def run():
+    long = workload.clips() * (SECONDS // workload.SECONDS)
+    yield measure("two hours", long, target=1)
+    short = np.resize(np.concatenate(workload.clips()), (SHORT_FILES, SHORT_SECONDS * workload.RATE))
+    yield measure(f"{SHORT_FILES} files of {SHORT_SECONDS} s", short, target=1.5)
+
+
+def measure(size, clips, *, target):
     with tempfile.TemporaryDirectory() as name:
-        folder, clips = Path(name), workload.clips() * (SECONDS // workload.SECONDS)
+        folder = Path(name)
         for number, samples in enumerate(clips):
-            wavfile.write(folder / f"{number}.wav", workload.RATE, workload.as_int16(samples))
+            voices.write(folder / f"{number}.wav", samples)
         (folder / "wav.scp").write_text("".join(f"{n} {n}.wav\n" for n in range(len(clips))))
         command = [
             sys.executable,
@@ -32,12 +41,12 @@ def run():
                 sound = expected[:, 0] > 0  # Kaldi's PLP of digital silence is not a number
                 assert_allclose(ours[key][sound], expected[sound], atol=0.02)
 
-        yield compare(
-            "`features --kind plp`, whole process",
+        return compare(
+            f"`features --kind plp` on {size}, whole process",
             "Kaldi",
             lambda: kaldi.call(folder, "compute-plp-feats", "--dither=0", "scp:wav.scp", "ark:theirs.ark"),
             lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True),
             check=check,
-            target=1,
+            target=target,
             repeats=2,
-        ).noting(SECONDS)
+        ).noting(sum(map(len, clips)) / workload.RATE)

@@ -12,7 +12,8 @@ from scipy.special import ndtri
 
 from benchmarks import kaldi, workload
 from benchmarks.harness import compare
-from voxkernel.frontend.deltas import append_deltas
+from tools import voices
+from voxkernel.frontend.cepstra import append_deltas
 from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.frontend.warping import warp
 
@@ -22,7 +23,7 @@ def run():
     with tempfile.TemporaryDirectory() as name:
         paths = [Path(name, f"{i}.wav") for i in range(len(workload.clips()))]
         for path, samples in zip(paths, workload.clips(), strict=True):
-            wavfile.write(path, workload.RATE, workload.as_int16(samples))
+            voices.write(path, samples)
         Path(name, "wav.scp").write_text("".join(f"{path.stem} {path.name}\n" for path in paths))
         for kind in "plp", "mfcc":
             yield cepstra(kind, Path(name), paths)

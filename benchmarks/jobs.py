@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 import voxkernel
-from benchmarks import voices
-from benchmarks.workload import RATE
+from tools import voices
+from tools.voices import RATE
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from scipy.io import wavfile
 
 from benchmarks import workload
 from benchmarks.harness import Skip, compare
+from tools import voices
 from voxkernel.audio.decode import read_audio
 from voxkernel.embedders.onnx import PRESETS, WINDOW_FRAMES, load_network
 from voxkernel.frontend.speech import detect_speech
@@ -27,9 +28,7 @@ def run():
     settings.intra_op_num_threads, options.frame_opts.dither, options.mel_opts.num_bins = 1, 0, 80
     session = onnxruntime.InferenceSession(embedder.network.tobytes(), settings)
     clips = [samples[: WINDOW_FRAMES * workload.RATE // 100] for samples in workload.clips()[:6]]
-    files = [io.BytesIO() for _ in clips]
-    for file, samples in zip(files, clips, strict=True):
-        wavfile.write(file, workload.RATE, workload.as_int16(samples))
+    files = [voices.wav(samples) for samples in clips]
 
     def plainly(data):
         fbank = knf.OnlineFbank(options)
@@ -41,8 +40,8 @@ def run():
     yield compare(
         "WAV to neural embedding",
         "kaldi-native-fbank, onnxruntime",
-        lambda: [plainly(file.getvalue()) for file in files],
-        lambda: [embedder.embed(frontend(detect_speech(read_audio(file.getvalue())))) for file in files],
+        lambda: [plainly(file) for file in files],
+        lambda: [embedder.embed(frontend(detect_speech(read_audio(file)))) for file in files],
         check=lambda found, expected: assert_allclose(found, expected, atol=1e-3),
         target=1,
     ).noting(sum(map(len, clips)) / workload.RATE)

@@ -8,6 +8,7 @@ import numpy as np
 
 import voxkernel
 from benchmarks.harness import Skip
+from tools.voices import RATE
 from voxkernel.audio.decode import read_audio
 from voxkernel.audio.recording import Recording
 from voxkernel.audio.resample import resample
@@ -15,7 +16,6 @@ from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.frontend.speech import detect_speech
 
 HERE = Path(__file__).resolve().parent
-RATE = 16000
 SECONDS = 600
 PLP_48 = FrontEnd(kind="plp", rate=8000, cepstra=15, normalize="warp")
 
@@ -50,7 +50,3 @@ def utterances():
 
 def seconds(frames):
     return sum(map(len, frames)) / 100
-
-
-def as_int16(samples):
-    return np.round(samples.clip(-1, 1) * 32767).astype(np.int16)

@@ -1,6 +1,6 @@
 """Train every classic recipe and score both lists: the table and the DET plot of docs/recipes.md.
 
-python tools/compare_recipes.py SPEECH WORK [RECIPE...]
+python -m tools.compare_recipes SPEECH WORK [RECIPE...]
 
 SPEECH holds background/, eval-mic/ and eval-phone/. Models and scores go to WORK, and a recipe whose
 results are there already is not run again.

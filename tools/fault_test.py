@@ -1,6 +1,6 @@
 """Kill the server, fill its disk and crash its database while clients enrol, adapt and verify.
 
-python tools/fault_test.py [--kills 50] [kills] [disk] [postgres]
+python -m tools.fault_test [--kills 50] [kills] [disk] [postgres]
 
 It starts its own servers and its own PostgreSQL, on loopback, in a temporary folder. Linux only.
 The full disk is simulated by a limit on the size of the server's files. Afterwards:
@@ -32,8 +32,8 @@ from shutil import chown
 
 import own_server
 import psutil
-from own_server import Client, serving
 
+from tools.own_server import Client, serving
 from voxkernel import Service
 
 CLIENTS = 4

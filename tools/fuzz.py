@@ -1,4 +1,4 @@
-"""Fuzz the parsers with atheris: `python tools/fuzz.py lists|archive -max_total_time=600 -len_control=0`.
+"""Fuzz the parsers with atheris: `python -m tools.fuzz lists|archive -max_total_time=600 -len_control=0`.
 
 Any input may be refused with a VoxkernelError. Another exception, a hang, or a list whose scores do not
 read back as they were written is a finding: libFuzzer stops, and saves the input in the current folder.
@@ -19,7 +19,7 @@ import safetensors.numpy
 PARSERS = ["voxkernel.corpus", "voxkernel.archive"]
 with atheris.instrument_imports(include=PARSERS):
     from voxkernel import archive
-    from voxkernel.corpus import corpora, enrolments, keys, scores, trials, words
+    from voxkernel.corpus import corpora, enrolments, scores, trials
 
 from voxkernel.errors import VoxkernelError  # noqa: E402
 
@@ -48,10 +48,10 @@ def read_lists(folder, data):
     path, key = folder / name, folder / "key"
     readers = {
         "corpus.csv": [lambda: corpora.read_corpus(path)],
-        "words.csv": [lambda: words.read_words(path)],
+        "words.csv": [lambda: corpora.read_words(path)],
         "enroll.csv": [
             lambda: enrolments.read_experiment(path, key),
-            lambda: keys.with_model_columns(trials.read_trials(key), path),
+            lambda: enrolments.with_model_columns(trials.read_trials(key), path),
         ],
         "trials": [lambda: enrolments.read_experiment(None, path), lambda: round_trip(path)],
         "scores": [lambda: scores.read_scores(path, trials.read_trials(key))],

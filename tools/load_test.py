@@ -1,6 +1,6 @@
 """Print the server's throughput, latency and memory, as the table in docs/http.md.
 
-python tools/load_test.py [--seconds 300] [--enrolled 10000] [--clients 8]
+python -m tools.load_test [--seconds 300] [--enrolled 10000] [--clients 8]
 
 It starts its own server on loopback, with the default settings and a SQLite store that is thrown away.
 The store holds copies of the example voices' voiceprints; each copy is read and scored on its own.
@@ -20,10 +20,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from own_server import VOICES, Client, serving, wav
 
+from tools.own_server import Client, serving, wav
+from tools.voices import VOICES
 from voxkernel import Service
-from voxkernel.recipes.batches import batched
 from voxkernel.store import schema
 
 MOST_SECONDS, MOST_ENROLLED, MOST_CLIENTS = 3600, 100_000, 64
@@ -62,8 +62,11 @@ def fill(path, enrolled):
             copies = [(n, n % len(VOICES), n + 1) for n in range(len(VOICES), enrolled)]
             rows = [{**people[of], "id": key, "name": str(n), "version_id": key} for n, of, key in copies]
             connection.execute(schema.profiles.insert(), rows)
-            for some in batched(copies, 1000):
-                rows = [{**versions[of], "id": key, "profile_id": key} for _, of, key in some]
+            for first in range(0, len(copies), 1000):
+                rows = [
+                    {**versions[of], "id": key, "profile_id": key}
+                    for _, of, key in copies[first : first + 1000]
+                ]
                 connection.execute(schema.versions.insert(), rows)
 
 

@@ -3,7 +3,7 @@
 Piper is no dependency of voxkernel; run this in an environment of its own:
 
     pip install piper-tts huggingface_hub av
-    python tools/make_examples.py
+    python -m tools.make_examples
 
 Piper draws its own noise, so each run gives slightly different takes.
 """

@@ -1,6 +1,6 @@
 """Write a small model, store and export as this release saves them, and the scores that they give.
 
-python tools/make_release_sample.py tests/released/VERSION
+python -m tools.make_release_sample tests/released/VERSION
 
 All comes from the synthetic example clips. The model has a part of every built-in kind but `onnx`, so the
 sample holds each of their formats. Never make an existing sample again: later releases must open it as it is.
@@ -12,14 +12,13 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-import numpy as np
 import soxr
-from scipy.io import wavfile
 
 import voxkernel
+from tools import voices
 from voxkernel.audio.decode import read_audio
-from voxkernel.recipes.catalogue import recipe_text
 from voxkernel.service.demo import EXAMPLES
+from voxkernel.training.recipes import recipe_text
 
 UBM = {"components": 2}
 NAP = {"kind": "nap", "rank": 2}
@@ -37,7 +36,6 @@ VERIFIERS = {
     "supervector": {"kind": "svm", "embedder": {"kind": "supervector", "ubm": UBM}, "kernel": RBF, **FEW},
     "fisher": cosine({"kind": "fisher", "ubm": UBM}, {"kind": "whitening", "dimensions": 8}),
     "covariance": cosine({"kind": "covariance", "features": [8]}),
-    "surroundings": cosine({"kind": "surroundings", "features": [8]}),
     "tdnn": cosine({"kind": "tdnn", "features": [8], "width": 8, "units": 8, "steps": 5}),
     "residuals": {
         "kind": "compact-cosine",
@@ -59,9 +57,7 @@ def write_corpus(folder, pattern, place):
         for speed in (86, 100, 116):
             voice, *rest = place(source)
             path = Path(folder, f"{voice}{speed}", *rest).with_suffix(".wav")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            samples = soxr.resample(read_audio(source).samples, 160 * speed, 16_000)
-            wavfile.write(path, 16_000, (samples * 20_000).astype(np.int16))
+            voices.write(path, soxr.resample(read_audio(source).samples, 160 * speed, 16_000))
     return folder
 
 
@@ -72,13 +68,10 @@ def train(scratch):
         "name": "sample",
         "every_part": {"frontend": {"cepstra": 11, "deltas": 0}},
         "parts": parts,
-        "calibration": {"channels": ["clean", "phone"]},
+        "calibration": {"groups": 9},
     }
     phrases = tomllib.loads(recipe_text("passphrase"))
-    phrases["every_part"]["verifier"] |= {
-        "components": 2,
-        "network": {"hidden": 8, "dimensions": 4, "steps": 20},
-    }
+    phrases["every_part"]["verifier"] |= {"components": 2}
     for view in "voice", "words":
         phrases["every_part"]["verifier"][view]["strangers"] = 10
     speech = write_corpus(scratch / "speech", "*-[1-3].opus", lambda path: path.name.split("-"))

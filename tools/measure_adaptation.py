@@ -1,6 +1,6 @@
 """What adaptation gains on simulated ageing, and that it does no harm without ageing or under attack.
 
-    python tools/measure_adaptation.py SPEECH [--model PATH] [--step 1] [--plots FOLDER] [--parts ...]
+    python -m tools.measure_adaptation SPEECH [--model PATH] [--step 1] [--plots FOLDER] [--parts ...]
 
 SPEECH holds words-arabic, eval-mic and eval-phone. `--step N` takes every Nth word as a pass-phrase.
 The parts are ageing, gate (both plotted), steady, free-speech and impostor.
@@ -12,23 +12,23 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from replay import aged, every_nth_word, heard_or_none, load, named, table
 
+from tools.replay import aged, every_nth_word, heard_or_none, load, named, table
 from voxkernel.audio.decode import read_audio
 from voxkernel.experiments.plots import COLOURS, FAINT, INK
-from voxkernel.frontend.augment import augment
-from voxkernel.recipes.model import load_model
 from voxkernel.scoring.metrics import eer, min_dcf
-from voxkernel.verifiers.adaptation import Mode, policy_for
+from voxkernel.system.model import load_model
+from voxkernel.system.voice import Adaptation
+from voxkernel.training.augmentation.conditions import augment
 
 PARTS = ["ageing", "gate", "steady", "free-speech", "impostor"]
 GATES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8)
 ATTACKS, TRIES = 8, 100
 
 
-def compare(title, run, modes=tuple(Mode)):
+def compare(title, run, modes=tuple(Adaptation)):
     results, rows = {mode: run.run(mode) for mode in modes}, []
-    before = eer(results[Mode.NONE][0].scores, run.labels)
+    before = eer(results[Adaptation.NONE][0].scores, run.labels)
     for mode, (decided, learnt) in results.items():
         after, owners = eer(decided.scores, run.labels), run.labels
         errors = 100 * np.mean(~decided.accepted[owners]), 100 * decided.accepted[~owners].mean()
@@ -83,11 +83,13 @@ def plot_gate(runs, path):
     """Each gate alone, as the obvious way has it, and with the enrolment consulted too."""
     figure, panels = chart("Gate, as a false-accept rate", *(f"EER gain, %: {name}" for name in runs))
     for axes, (name, run) in zip(panels, runs.items(), strict=True):
-        policy, before = policy_for(run.system), eer(run.run(Mode.NONE)[0].scores, run.labels)
+        policy, before = run.system.policy, eer(run.run(Adaptation.NONE)[0].scores, run.labels)
         ways = {"enrolment consulted": policy, "not consulted": replace(policy, enrolment_far=1.0)}
         rows = []
         for (label, way), colour in zip(ways.items(), COLOURS, strict=False):
-            scores = [run.run(Mode.UNSUPERVISED, replace(way, gate_far=gate))[0].scores for gate in GATES]
+            scores = [
+                run.run(Adaptation.UNSUPERVISED, replace(way, gate_far=gate))[0].scores for gate in GATES
+            ]
             rows.append([label, *(100 * (1 - eer(each, run.labels) / before) for each in scores)])
             axes.semilogx(GATES, rows[-1][1:], "o-", color=colour, label=label)
         table([f"EER gain % by gate, {name}", *map(str, GATES)], rows)
@@ -110,7 +112,7 @@ def chart(x_label, *titles):
 
 def attack(title, run, speaker_of):
     """The closest impostors each try 100 recordings, a day apart, and then all of them again."""
-    scores = run.run(Mode.NONE)[0].scores
+    scores = run.run(Adaptation.NONE)[0].scores
     talkers = np.array([speaker_of(clip) for clip in run.clips])
     closeness = {}
     for (model, test), score in zip(run.pairs[~run.labels], scores[~run.labels], strict=True):
@@ -122,7 +124,7 @@ def attack(title, run, speaker_of):
         tries = recordings(run, [test for _, test in closeness[model, talker]])
         pairs = np.column_stack([np.full(2 * len(tries), model), np.tile(np.arange(len(tries)), 2)])
         own = replace(run, tests=tries, pairs=pairs, labels=np.zeros(len(pairs), bool))
-        (start, _), (end, learnt) = own.run(Mode.NONE), own.run(Mode.UNSUPERVISED)
+        (start, _), (end, learnt) = own.run(Adaptation.NONE), own.run(Adaptation.UNSUPERVISED)
         rows.append(
             [talker, len(tries), *(x.accepted[len(tries) :].sum() for x in (start, end)), learnt.sum()]
         )

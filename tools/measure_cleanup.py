@@ -1,6 +1,6 @@
 """Print the Wiener filter's gain in SNR and the echo canceller's reduction, on simulated mixtures.
 
-python tools/measure_cleanup.py FOLDER_OF_CLEAN_SPEECH
+python -m tools.measure_cleanup FOLDER_OF_CLEAN_SPEECH
 """
 
 import argparse

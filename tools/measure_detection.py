@@ -1,15 +1,15 @@
 """Print how often real speech is refused, how often generated non-speech is not, and the speed.
 
-python tools/measure_detection.py FOLDER_OF_SPEECH...
+python -m tools.measure_detection FOLDER_OF_SPEECH...
 """
 
 import argparse
 import time
 from pathlib import Path
 
-import nonspeech
 import numpy as np
 
+from tools import nonspeech
 from voxkernel.audio.decode import read_audio
 from voxkernel.audio.recording import Recording
 from voxkernel.errors import UnusableAudio

@@ -1,6 +1,6 @@
 """How often the enrolment checks catch a bad enrolment, and how often they refuse an honest one.
 
-    python tools/measure_enrolment_checks.py CORPUS [--model PATH] [--cases 200]
+    python -m tools.measure_enrolment_checks CORPUS [--model PATH] [--cases 200]
 
 CORPUS needs speakers with sessions and sexes, none of whom trained the model. Conversations are
 simulated: turns cut from two people's recordings, at one level. Each keeps its own microphone,
@@ -17,10 +17,9 @@ from voxkernel.audio.decode import read_audio
 from voxkernel.audio.resample import resample
 from voxkernel.corpus.corpora import read_corpus
 from voxkernel.errors import MixedSpeakers, RepeatedAudio, UnusableAudio
-from voxkernel.frontend.codecs import transform_codec
-from voxkernel.recipes.model import load_model
-from voxkernel.service import screening
-from voxkernel.service.listening import listen
+from voxkernel.system.model import load_model
+from voxkernel.system.policy import check_one_talker, check_repeats
+from voxkernel.training.augmentation.codecs import gsm
 
 RATE = 16_000
 TURN_SECONDS = (2, 6)
@@ -35,7 +34,7 @@ class Cases:
         self.by_speaker = defaultdict(list)
         for utterance in utterances:
             self.by_speaker[utterance.speaker].append(utterance)
-        self.listened = cache(lambda utterance: listen(system, utterance.clip))
+        self.listened = cache(lambda utterance: system.extractor.observe_file(utterance.clip, stretches=True))
 
     def draw(self, utterances, count=1):
         return [utterances[at] for at in self.rng.permutation(len(utterances))[:count]]
@@ -54,7 +53,7 @@ class Cases:
         return self.draw([each for each in others if (each.clip.sex == to.clip.sex) == same_sex])[0]
 
     def check_files(self, utterances):
-        return screening.check_one_person(self.system, [self.listened(each)[0] for each in utterances])
+        return self.system.policy.check_files(self.system, [self.listened(each) for each in utterances], None)
 
     def one_day(self):
         return self.check_files(self.owner(3))
@@ -69,12 +68,14 @@ class Cases:
         return self.check_files([*files, self.stranger(files[0], same_sex=same_sex)])
 
     def one_recording(self):
-        return screening.check_one_talker(self.system, *self.listened(self.owner(1)[0]))
+        return check_one_talker(self.system, self.listened(self.owner(1)[0]))
 
     def talk(self, sides):
         turns = [turns_of(side, self.rng) for side in sides]
         samples = np.concatenate([turn for exchange in zip(*turns, strict=False) for turn in exchange])
-        return screening.check_one_talker(self.system, *listen(self.system, (samples, RATE)))
+        return check_one_talker(
+            self.system, self.system.extractor.observe_file((samples, RATE), stretches=True)
+        )
 
     def monologue(self):
         return self.talk([self.owner(6)])
@@ -85,13 +86,13 @@ class Cases:
         return self.talk([owner, [stranger, *self.own(stranger, 1, same_session=True)]])
 
     def different_recordings(self):
-        screening.check_repeats([self.listened(each)[0] for each in self.owner(5)])
+        check_repeats([self.listened(each) for each in self.owner(5)])
 
     def copy(self):
         [original] = self.owner(1)
         trimmed = samples_of(original)[self.rng.integers(RATE) :] * np.float32(0.3)
-        copy = transform_codec(resample(trimmed, RATE, 8000), 8000, snr_db=15)
-        screening.check_repeats([self.listened(original)[0], listen(self.system, (copy, 8000))[0]])
+        copy = gsm(resample(trimmed, RATE, 8000))
+        check_repeats([self.listened(original), self.system.extractor.observe_file((copy, 8000))])
 
 
 def samples_of(utterance):

@@ -1,6 +1,6 @@
 """Pass-phrase accuracy: each model alone and fused, decisions, other channels, and the odd-take check.
 
-    python tools/measure_passphrases.py FOLDER [--model PATH] [--step 1] [--parts accuracy takes channels]
+    python -m tools.measure_passphrases FOLDER [--model PATH] [--step 1] [--parts accuracy takes channels]
 
 FOLDER holds SPEAKER/WORD/TAKE files, enroll.csv, trials.txt and trials-wrong-word.txt. `--step N` takes
 every Nth word as a pass-phrase; the simulated channels take a fifth of those.
@@ -13,25 +13,23 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from replay import every_nth_word, heard_or_none, load, named, table
 
+from tools.replay import every_nth_word, heard_or_none, load, named, table
 from voxkernel.audio.decode import read_audio
 from voxkernel.errors import MixedSpeakers, RepeatedAudio
-from voxkernel.frontend.augment import augment
-from voxkernel.recipes.model import load_model
+from voxkernel.passphrase.verifier import MODELS
 from voxkernel.scoring.metrics import eer
-from voxkernel.service.enrolment import extended
-from voxkernel.service.passphrases import check_takes
-from voxkernel.service.screening import check_repeats
-from voxkernel.verifiers.phrase import MODELS
+from voxkernel.system.model import load_model
+from voxkernel.system.policy import check_repeats
+from voxkernel.system.voice import enrolled
+from voxkernel.training.augmentation.conditions import augment
 
 CHOSEN_ON = 8  # the first speakers, on whom settings were chosen
 
 
 def decide(run):
     voiceprints, heard = [x.voiceprint for x in run.voices], [x.observation for x in run.tests]
-    raw, measures = run.system.extractor.verifier.measure(voiceprints, heard, run.pairs)
-    return partial(run.system.judge, raw, measures)
+    return partial(run.system.judge, run.system.measure(voiceprints, heard, run.pairs))
 
 
 def each_score(run):
@@ -91,7 +89,7 @@ def takes(runs):
 def outcome(system, files):
     try:
         check_repeats(files)
-        return "warned" if check_takes(system, files, None) else "passed"
+        return "warned" if system.policy.check_files(system, files, None) else "passed"
     except (MixedSpeakers, RepeatedAudio):
         return "refused"
 
@@ -111,7 +109,7 @@ def channels(run):
             [heard_or_none(run.system, through(channel, x.source)) or x for x in own]
             for own in run.enrolments
         ]
-        both = replace(tested, voices=[extended(run.system, None, own) for own in files])
+        both = replace(tested, voices=[enrolled(run.system, own) for own in files])
         for name, one in ((f"{channel}, tests only", tested), (f"{channel}, enrolment too", both)):
             decided = decide(one)(far=0.01)
             shares = (100 * decided.accepted[one.labels == label].mean() for label in (True, False))

@@ -1,8 +1,8 @@
 """Time and memory on large jobs: the figures of docs/scale.md. Run it on an idle machine.
 
-python tools/measure_scale.py SPEECH [--parts cores trials hours crowd long]
+python -m tools.measure_scale SPEECH [--parts cores trials hours crowd long]
 
-SPEECH holds background/ and eval-mic/. `hours` needs 15 GB of temporary space, and `crowd` 7 GB.
+SPEECH holds background/ and eval-mic/. `hours` needs 15 GB of temporary space, and `crowd` 2 GB.
 """
 
 import argparse
@@ -12,18 +12,18 @@ import sys
 import tempfile
 import time
 import tomllib
-import wave
 from pathlib import Path
 
 import numpy as np
 import psutil
-from load_test import fill
-from own_server import wav
 
 import voxkernel
+from tools import voices
+from tools.load_test import fill
+from tools.own_server import wav
 from voxkernel.audio.decode import read_audio
 from voxkernel.corpus.corpora import read_corpus
-from voxkernel.recipes.catalogue import recipe_text
+from voxkernel.training.recipes import recipe_text
 
 CROWD = 100_000
 
@@ -69,7 +69,7 @@ def hours(speech, folder):
     text = recipe_text("gmm-svm")
     assert list(tomllib.loads(text)["parts"]) == ["wideband", "telephone"]
     start, rest = text[: text.index("[[copies]]")], text[text.index("[every_part") :]
-    rest = rest[: rest.index("[parts.telephone]")] + '[calibration]\nchannels = ["clean"]\nmodels = 600\n'
+    rest = rest[: rest.index("[parts.telephone]")] + "[calibration]\ngroups = 60\nmodels = 600\n"
     for count in 1, 13:
         (folder / "recipe.toml").write_text(f'{start}[[copies]]\nchannel = "room"\ncount = {count}\n{rest}')
         words = "train", folder / "recipe.toml", speech / "background", "-o", folder / "model.vox"
@@ -95,12 +95,9 @@ def crowd(speech, folder):
 
 def long(speech, folder):
     files = [one.clip for one in read_corpus(speech / "eval-mic")[:40]]
-    samples = (np.concatenate([read_audio(x).samples for x in files]).clip(-1, 1) * 32767).astype("<i2")
+    samples = np.concatenate([read_audio(x).samples for x in files])
     for seconds in 1080, 10_800:
-        with wave.open(str(folder / "long.wav"), "wb") as file:
-            file.setparams((1, 2, 16_000, 0, "NONE", ""))
-            for start in range(0, seconds * 16_000, len(samples)):
-                file.writeframes(samples[: seconds * 16_000 - start].tobytes())
+        voices.write(folder / "long.wav", np.resize(samples, seconds * voices.RATE))
         (folder / "one.txt").write_text(f"{files[0].source}\tlong.wav\n")
         words = "score", "--trials", folder / "one.txt", "-o", folder / "scores"
         run(f"score, one recording of {seconds / 3600:g} h", folder, *words)

@@ -1,6 +1,6 @@
 """Measure the word recogniser: the figures in docs/words.md.
 
-    python tools/measure_words.py SPEECH [--parts accuracy conditions ...]
+    python -m tools.measure_words SPEECH [--parts accuracy conditions ...]
 
 SPEECH holds words-arabic/, words-digits/ and eval-mic/, each with a manifest.csv. Settings were chosen on
 the digits and on every other Arabic speaker; the second figure in a line is for the others. Those for
@@ -15,8 +15,8 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import simulate
 
+from tools import simulate
 from voxkernel.audio.decode import read_audio
 from voxkernel.audio.recording import Recording
 from voxkernel.audio.resample import resample

@@ -1,34 +1,25 @@
 """A `voxkernel serve` of our own on loopback, and a light client for it, to measure with."""
 
-import io
 import json
 import os
 import secrets
 import subprocess
 import sys
-import wave
 from contextlib import contextmanager
 from http.client import HTTPConnection
 
 import psutil
 
-from voxkernel.audio.decode import read_audio
-from voxkernel.service.demo import EXAMPLES
+from tools import voices
 
-VOICES = ("john", "ljspeech", "cori")
 KEY = secrets.token_urlsafe(32)
 _BOUNDARY = secrets.token_hex(16)
 _HEADERS = {"Authorization": f"Bearer {KEY}", "Content-Type": f"multipart/form-data; boundary={_BOUNDARY}"}
 
 
 def wav(voice, number, seconds=5):
-    """The start of an example clip, as a 16 kHz, 16-bit WAV file."""
-    recording, data = read_audio(EXAMPLES / f"{voice}-{number}.opus"), io.BytesIO()
-    samples = recording.samples[: seconds * recording.rate]
-    with wave.open(data, "wb") as file:
-        file.setparams((1, 2, recording.rate, 0, "NONE", ""))
-        file.writeframes((samples.clip(-1, 1) * 32767).astype("<i2").tobytes())
-    return data.getvalue()
+    """The start of an example clip, as a WAV file."""
+    return voices.wav(voices.clip(f"{voice}-{number}")[: seconds * voices.RATE])
 
 
 @contextmanager

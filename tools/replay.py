@@ -11,10 +11,8 @@ from voxkernel.audio.decode import read_audio
 from voxkernel.corpus.enrolments import read_experiment
 from voxkernel.errors import UnusableAudio
 from voxkernel.experiments.adapting import run_adapting
-from voxkernel.frontend.rooms import convolve, minimum_phase
-from voxkernel.service.enrolment import extended
-from voxkernel.service.listening import hear_file
-from voxkernel.verifiers.adaptation import Mode
+from voxkernel.system.voice import Adaptation, enrolled
+from voxkernel.training.augmentation.rooms import convolve, minimum_phase
 
 AGEING_SPEED, AGEING_DB = 0.07, 9.0
 
@@ -33,12 +31,16 @@ class Replay:
 
     def run(self, mode, policy=None):
         """The decisions at a false-accept rate of 1%, and which trials were learnt from."""
-        if mode == Mode.NONE:
+        if mode == Adaptation.NONE:
             voiceprints, heard = [x.voiceprint for x in self.voices], [x.observation for x in self.tests]
-            return self.system.decide(voiceprints, heard, self.pairs), np.zeros(len(self.pairs), bool)
-        vouched = self.labels if mode == Mode.SUPERVISED else None
-        run = run_adapting(self.system, self.voices, self.tests, self.pairs, vouched, policy=policy)
-        return self.system.judge(run.raw, run.measures, far=0.01), run.learnt
+            return self.system.judge(self.system.measure(voiceprints, heard, self.pairs)), np.zeros(
+                len(self.pairs), bool
+            )
+        vouched = self.labels if mode == Adaptation.SUPERVISED else None
+        scores, learnt = run_adapting(
+            self.system, self.voices, self.tests, self.pairs, vouched, policy=policy
+        )
+        return self.system.judge(scores), learnt
 
     def only(self, chosen):
         return replace(self, pairs=self.pairs[chosen], labels=self.labels[chosen])
@@ -69,14 +71,14 @@ def load(system, folder, trials="trials.txt", wanted=lambda clip: True, heard=No
         print(f"({np.count_nonzero(~usable)} trials of {trials} have an unusable file, and are left out)")
     (models, rows), (tests, columns) = (np.unique(side, return_inverse=True) for side in pairs[usable].T)
     enrolments = [[heard[clip] for clip in experiment.enrolments[at]] for at in models]
-    clips, voices = [experiment.tests[at] for at in tests], [extended(system, None, x) for x in enrolments]
+    clips, voices = [experiment.tests[at] for at in tests], [enrolled(system, x) for x in enrolments]
     pairs = np.column_stack([rows, columns])
     return Replay(system, clips, enrolments, voices, [heard[x] for x in clips], pairs, labels[usable])
 
 
 def heard_or_none(system, audio):
     try:
-        return hear_file(system, audio)
+        return system.extractor.observe_file(audio)
     except UnusableAudio:
         return None
 

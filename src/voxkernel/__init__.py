@@ -22,20 +22,21 @@ if TYPE_CHECKING:
     from voxkernel.experiments.trials import score as score
     from voxkernel.frontend.pipeline import FrontEnd as FrontEnd
     from voxkernel.kernels.dtw import DtwKernel as DtwKernel
-    from voxkernel.recipes.catalogue import load_recipe as load_recipe
-    from voxkernel.recipes.catalogue import recipe_names as recipe_names
-    from voxkernel.recipes.model import Model as Model
-    from voxkernel.recipes.model import load_model as load_model
-    from voxkernel.recipes.train import train as train
-    from voxkernel.service.comparison import compare as compare
     from voxkernel.service.decisions import Decision as Decision
     from voxkernel.service.decisions import Identification as Identification
+    from voxkernel.service.decisions import compare as compare
     from voxkernel.service.service import Service as Service
-    from voxkernel.service.shortcuts import adapt as adapt
-    from voxkernel.service.shortcuts import enroll as enroll
-    from voxkernel.service.shortcuts import identify as identify
-    from voxkernel.service.shortcuts import verify as verify
+    from voxkernel.service.service import adapt as adapt
+    from voxkernel.service.service import enroll as enroll
+    from voxkernel.service.service import identify as identify
+    from voxkernel.service.service import verify as verify
     from voxkernel.service.words import Words as Words
+    from voxkernel.system.model import Model as Model
+    from voxkernel.system.model import load_model as load_model
+    from voxkernel.training.network.run import train_network as train_network
+    from voxkernel.training.recipes import load_recipe as load_recipe
+    from voxkernel.training.recipes import recipe_names as recipe_names
+    from voxkernel.training.train import train as train
     from voxkernel.words.streams import Microphone as Microphone
 
 _EXPORTS = {
@@ -49,13 +50,12 @@ _EXPORTS = {
     "experiments.features": ["export_features"],
     "frontend.pipeline": ["FrontEnd"],
     "kernels.dtw": ["DtwKernel"],
-    "recipes.catalogue": ["load_recipe", "recipe_names"],
-    "recipes.model": ["Model", "load_model"],
-    "recipes.train": ["train"],
-    "service.comparison": ["compare"],
-    "service.decisions": ["Decision", "Identification"],
-    "service.service": ["Service"],
-    "service.shortcuts": ["adapt", "enroll", "identify", "verify"],
+    "training.recipes": ["load_recipe", "recipe_names"],
+    "system.model": ["Model", "load_model"],
+    "training.network.run": ["train_network"],
+    "training.train": ["train"],
+    "service.decisions": ["Decision", "Identification", "compare"],
+    "service.service": ["Service", "adapt", "enroll", "identify", "verify"],
     "service.words": ["Words"],
     "words.streams": ["Microphone"],
 }

@@ -12,6 +12,7 @@ import secrets
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,13 +29,19 @@ T = TypeVar("T")
 _Arrays = dict[str, NDArray[Any]]
 _classes: dict[str, type[Any]] = {}
 _tags: dict[type[Any], str] = {}
+_modules: list[str] = []
+_retired: dict[str, frozenset[str]] = {}
+_SHARED_BYTES = 1 << 20  # equal arrays of this size, such as one network in two systems, are saved once
 
 
-def stored(tag: str) -> Callable[[type[T]], type[T]]:
-    """Let a dataclass be saved. The tag and the field names become part of the file format."""
+def stored(tag: str, *, retired: Iterable[str] = ()) -> Callable[[type[T]], type[T]]:
+    """Let a dataclass be saved. The tag and the field names become part of the file format.
+
+    A new field needs a default. `retired` names fields that older files have, which are skipped on loading.
+    """
 
     def register(cls: type[T]) -> type[T]:
-        _classes[tag], _tags[cls] = cls, tag
+        _classes[tag], _tags[cls], _retired[tag] = cls, tag, frozenset(retired)
         return cls
 
     return register
@@ -44,14 +51,36 @@ def tag_of(cls: type[Any]) -> str:
     return _tags[cls]
 
 
+def look_for_tags_in(module: str) -> None:
+    """Import this module when a file has a tag that is not yet known, and no sooner."""
+    _modules.append(module)
+
+
 def stored_class(tag: str) -> type[Any] | None:
     """The class with this tag, from the package or from an installed plug-in."""
+    for module in _modules * (tag not in _classes):
+        import_module(module)
     if tag not in _classes:
         from importlib.metadata import entry_points
 
         for plugin in entry_points(group=PLUGIN_GROUP):
             plugin.load()
     return _classes.get(tag)
+
+
+@dataclasses.dataclass(frozen=True)
+class ByKind:
+    """Annotates a field of some settings that holds a stored class, which a recipe names by its `kind`."""
+
+    slot: str  # "embedder", "kernel", ...
+
+    def __get_pydantic_core_schema__(self, *_: object) -> Any:
+        """The recipe's reader, which is pydantic's context, builds the value."""
+        from pydantic_core import core_schema
+
+        return core_schema.with_info_plain_validator_function(
+            lambda table, info: info.context(self.slot, table)
+        )
 
 
 def pack(value: object) -> bytes:
@@ -141,6 +170,11 @@ def _flatten(value: object, arrays: _Arrays) -> object:
         return value
     if isinstance(value, np.ndarray):
         name = str(len(arrays))
+        if value.nbytes >= _SHARED_BYTES:
+            alike = (
+                key for key, kept in arrays.items() if (kept.dtype, kept.shape) == (value.dtype, value.shape)
+            )
+            name = next((key for key in alike if np.array_equal(arrays[key], value)), name)
         arrays[name] = np.asarray(value, order="C")
         return {"array": name}
     if isinstance(value, tuple | list):
@@ -168,7 +202,8 @@ def _rebuild(node: Any, arrays: _Arrays, source: str) -> Any:
                     f"{source}: uses a part called {tag!r} that is not installed. "
                     "Install or import the plug-in that defines it, or upgrade voxkernel."
                 )
-            return cls(**{key: _rebuild(item, arrays, source) for key, item in fields.items()})
+            kept = fields.keys() - _retired[tag]
+            return cls(**{key: _rebuild(fields[key], arrays, source) for key in kept})
         case dict():
             raise ValueError("unknown node")
         case _:

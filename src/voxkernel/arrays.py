@@ -1,7 +1,9 @@
-"""Shape aliases. T is frames, D features, N trials; time is always the first axis."""
+"""Shape aliases, and grouping by label. T is frames, D features, N trials; time is always the first axis."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+import operator
+from collections.abc import Callable, Hashable, Iterable
+from functools import reduce
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,3 +21,32 @@ Pairs: TypeAlias = NDArray[np.intp]  # (N, 2): a voiceprint's index, then an obs
 
 # The builtin `map`, or a pool's: results come in order. Functions and items must be picklable.
 Map: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+Item = TypeVar("Item")
+
+
+def total(items: Iterable[Item]) -> Item:
+    """The items joined by `+`."""
+    return reduce(operator.add, items)
+
+
+def groups(indices: Indices) -> Iterable[tuple[int, Indices]]:
+    """Each distinct value, with the positions at which it stands."""
+    order = np.argsort(indices, kind="stable")
+    values, starts = np.unique(indices[order], return_index=True)
+    return zip(values.tolist(), np.split(order, starts[1:]), strict=False)
+
+
+def turns(labels: Indices) -> Indices:
+    """How many times each label has come before its position."""
+    order = np.argsort(labels, kind="stable")
+    before = np.empty_like(order)
+    before[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return before
+
+
+def numbered(labels: Iterable[Hashable]) -> Indices:
+    """A number for each label, from 0 in the order of first appearance."""
+    seen: dict[Hashable, int] = {}
+    return np.array([seen.setdefault(label, len(seen)) for label in labels], np.intp)

@@ -11,7 +11,7 @@ import voxkernel
 from voxkernel import errors
 from voxkernel.cli import common
 from voxkernel.cli.app import main
-from voxkernel.verifiers.system import DEFAULT_FAR
+from voxkernel.system.system import DEFAULT_FAR
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,14 @@
 import json
-import logging
+import os
+import subprocess
+import sys
 import wave
 
-import numba
 import numpy as np
 import pytest
 
 from voxkernel.audio.decode import read_audio
 from voxkernel.cli.app import main
-from voxkernel.service import compiling
 from voxkernel.service.demo import EXAMPLES
 
 
@@ -78,11 +78,21 @@ def test_compare_takes_a_side_of_a_call(run, tmp_path):
     assert [run(f"compare {option}", *calls)[0] for option in ("--channel a", "--channel 2", "")] == [0, 1, 3]
 
 
-def test_compiling_is_announced_once(caplog):
-    announcer = compiling._Announcer()
-    with numba.core.event.install_listener("numba:compile", announcer), caplog.at_level(logging.WARNING):
-        numba.njit(lambda: 1)()
-        assert "compiling" in caplog.text
-        caplog.clear()
-        numba.njit(lambda: 2)()
-    assert caplog.text == ""
+def test_compiling_is_announced_once_and_needs_no_place_for_a_cache():
+    code = (
+        "from voxkernel.compiling import compiled; print(compiled()(lambda: 1)() + compiled()(lambda: 2)())"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr.count("compiling")) == ("3\n", 1)
+
+
+def test_a_decision_imports_nothing_heavy(tmp_path):
+    code = (
+        "import sys, voxkernel; voxkernel.enroll('a', sys.argv[1]); voxkernel.verify('a', sys.argv[2]);"
+        "print({'numba', 'scipy', 'sklearn', 'pydantic', 'torch', 'voxkernel.training'} & sys.modules.keys())"
+    )
+    files = EXAMPLES / "john-1.opus", EXAMPLES / "john-2.opus"
+    environment = os.environ | {"VOXKERNEL_STORE": str(tmp_path / "store.db")}
+    assert (
+        subprocess.check_output([sys.executable, "-c", code, *files], env=environment, text=True) == "set()\n"
+    )

@@ -4,8 +4,7 @@ import pytest
 
 from voxkernel.audio.recording import Clip
 from voxkernel.corpus import tables
-from voxkernel.corpus.corpora import read_corpus
-from voxkernel.corpus.words import read_words
+from voxkernel.corpus.corpora import read_corpus, read_words
 from voxkernel.errors import BadList
 
 TABLE = "path,speaker,sex,channel,start,end\nJosé M/a 1.wav,007,m,2,0.5,62\nb.wav,Zoë,f,,,\n"

@@ -8,17 +8,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, special, stats
 
 from voxkernel import archive
-from voxkernel.embedders.columns import lowest_columns
-from voxkernel.embedders.covariance import RIDGE, CovarianceEmbedder, CovarianceSettings
-from voxkernel.embedders.projection import SoftNapSettings, unit_length
+from voxkernel.embedders.covariance import CovarianceEmbedder, CovarianceSettings, lowest_columns
+from voxkernel.embedders.projection import SoftNapSettings, quantize, unit_length
 from voxkernel.embedders.protocol import TrainingFrames
 from voxkernel.embedders.residuals import ResidualsSettings, soft_posteriors
-from voxkernel.embedders.surroundings import Surroundings
 from voxkernel.embedders.tdnn import TdnnSettings
 from voxkernel.errors import BadRecipe
 from voxkernel.models.gmm import DiagGmm
 from voxkernel.models.nap import within_speaker
-from voxkernel.models.quantized import quantize
+from voxkernel.system.legacy import Surroundings
 
 SETTINGS = [
     CovarianceSettings(features=(4, 2)),
@@ -73,7 +71,7 @@ def test_columns_are_the_energy_and_the_lowest_cepstra_of_each_order():
 def test_covariance_vectors_have_the_log_euclidean_product(rng):
     def logarithm(frames):
         rows = unit_length(frames - frames.mean(axis=0))
-        return linalg.logm(5 * rows.T @ rows / len(rows) + RIDGE * np.eye(5))
+        return linalg.logm(5 * rows.T @ rows / len(rows) + CovarianceEmbedder.ridge * np.eye(5))
 
     a, b = (rng.normal(size=(2, 200, 5)) @ rng.normal(size=(2, 5, 5))).astype(np.float32)
     embed = CovarianceEmbedder(np.arange(5), np.eye(5, dtype=np.float32)).embed

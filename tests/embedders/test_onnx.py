@@ -120,12 +120,10 @@ def test_a_failed_run_is_an_error_and_not_an_embedding(network, tmp_path):
         load_network(save_network(tmp_path / "b.onnx", weights=np.abs(WEIGHTS) * 5e37)).embed(bands(50))
 
 
-def test_a_missing_extra_says_what_to_install(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    for network in save_network(tmp_path / "a.onnx", weights=WEIGHTS + 1), "hf:owner/repo":
-        with pytest.raises(MissingExtra, match=r"voxkernel\[neural\]"):
-            load_network(network)
+    with pytest.raises(MissingExtra, match=r"voxkernel\[neural\]"):
+        load_network("hf:owner/repo")
 
 
 @pytest.fixture

@@ -9,10 +9,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.preprocessing import PolynomialFeatures
 
 from voxkernel.archive import pack, unpack
-from voxkernel.embedders.fisher import FisherEmbedder, FisherSettings
 from voxkernel.embedders.glds import GldsSettings, sum_monomials
 from voxkernel.embedders.protocol import TrainingFrames
-from voxkernel.embedders.supervector import SupervectorEmbedder, SupervectorSettings
+from voxkernel.embedders.supervector import (
+    FisherEmbedder,
+    FisherSettings,
+    SupervectorEmbedder,
+    SupervectorSettings,
+)
 from voxkernel.errors import CorpusTooSmall
 from voxkernel.models.gmm import DiagGmm, accumulate, log_likelihoods, map_adapt
 from voxkernel.models.ubm import UbmSettings

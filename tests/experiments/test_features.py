@@ -9,7 +9,7 @@ from voxkernel.audio import decode
 from voxkernel.cli.app import main
 from voxkernel.errors import BadList, BadRequest, UnusableAudio
 from voxkernel.experiments.features import export_features, kaldi_features
-from voxkernel.recipes.model import load_model
+from voxkernel.system.model import load_model
 
 
 def write_wav(path, samples, rate=16000):
@@ -90,8 +90,8 @@ def test_a_wrong_call_is_refused_before_any_work(tmp_path):
 
 
 def test_frames_and_vectors_are_the_models_own(tmp_path, shared):
-    clip, system = shared / "speech/eval-mic/1272/1272-128104-0000.opus", load_model().system()
-    for kind, expected in ("frames", system.frames(clip)), ("vector", system.vector(clip)):
+    clip, extractor = shared / "speech/eval-mic/1272/1272-128104-0000.opus", load_model().system().extractor
+    for kind, expected in ("frames", extractor.frames(clip)), ("vector", extractor.vector(clip)):
         export_features({"x": clip}, tmp_path / "out.ark", kind=kind)
         np.testing.assert_allclose(
             dict(kaldiio.load_ark(str(tmp_path / "out.ark")))["x"], expected, atol=1e-4

@@ -12,7 +12,7 @@ from scipy.io import wavfile
 from scipy.signal import lfilter
 
 from voxkernel.embedders.onnx import PRESETS
-from voxkernel.frontend.deltas import append_deltas
+from voxkernel.frontend.cepstra import append_deltas
 from voxkernel.frontend.pipeline import FrontEnd
 
 

@@ -6,8 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from voxkernel.audio.recording import Recording
 from voxkernel.frontend.pipeline import FrontEnd
-from voxkernel.frontend.quality import Quality
-from voxkernel.frontend.speech import Speech
+from voxkernel.frontend.speech import Quality, Speech
 
 PLAIN = FrontEnd(kind="fbank", rate=8000, deltas=0, normalize="none")
 

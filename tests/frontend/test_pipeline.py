@@ -9,9 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from voxkernel.archive import pack, unpack
 from voxkernel.audio.recording import Recording
 from voxkernel.frontend.pipeline import FrontEnd
-from voxkernel.frontend.quality import Quality
 from voxkernel.frontend.spectrum import count_frames
-from voxkernel.frontend.speech import Speech
+from voxkernel.frontend.speech import Quality, Speech
 
 KINDS = ["mfcc", "plp", "fbank"]
 RAW = FrontEnd(deltas=0, normalize="none")
@@ -74,7 +73,7 @@ def test_the_loudest_share_of_a_long_call_is_kept_in_order():
     samples = sound(30)
     every = RAW.static(samples)
     expected = every[every[:, -1] >= np.sort(every[:, -1])[-900]]
-    assert_array_equal(replace(RAW, frames="loudest")(speech(samples)), expected)
+    assert_allclose(replace(RAW, frames="loudest")(speech(samples)), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize(("spoken", "kept"), [(0, 0), (250, 250), (700, 500)])

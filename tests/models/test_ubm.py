@@ -13,8 +13,7 @@ from sklearn.mixture import GaussianMixture
 from voxkernel.archive import digest
 from voxkernel.errors import CorpusTooSmall
 from voxkernel.models.gmm import DiagGmm, accumulate, log_likelihoods
-from voxkernel.models.kmeans import kmeans, nearest
-from voxkernel.models.ubm import UbmSettings, fit_gmm, maximize, train_ubm
+from voxkernel.models.ubm import UbmSettings, fit_gmm, kmeans, maximize, nearest, train_ubm
 
 CENTRES = np.array([[-3.0, 0, 20], [3, 1, 21]])
 

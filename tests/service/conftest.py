@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from voxkernel import Service
-from voxkernel.recipes.model import embedded_model
 from voxkernel.service.demo import EXAMPLES
+from voxkernel.system.model import embedded_model
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +21,7 @@ def shifted():
         system = model.system()
         moved = tuple(each and replace(each, offset=each.offset + 1) for each in system.calibrations)
         model = model.recalibrated(replace(system, calibrations=moved))
-        return replace(model, name=name, digest=name) if name else model
+        return replace(model, name=name, digest=name, digests={}) if name else model
 
     return make
 

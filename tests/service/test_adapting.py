@@ -10,8 +10,8 @@ from voxkernel.audio.decode import read_audio
 from voxkernel.audio.resample import resample
 from voxkernel.cli.app import main
 from voxkernel.errors import BadList, BadRequest, Locked, MixedSpeakers, RepeatedAudio
-from voxkernel.frontend.codecs import transform_codec
 from voxkernel.service.demo import EXAMPLES
+from voxkernel.training.augmentation.codecs import transcode
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def says(request, service, clip):
 
 
 def recoded(path):
-    return transform_codec(read_audio(path).samples[333:] / 2, 16_000, snr_db=20), 16_000
+    return transcode(read_audio(path).samples[333:] / 2, 16_000, "mp3", 32_000), 16_000
 
 
 def test_verify_adapts_at_a_limited_rate_and_rollback_undoes_it_exactly(service, says, next_day):

@@ -8,10 +8,11 @@ import pytest
 import voxkernel
 from voxkernel import Service, errors
 from voxkernel.scoring.metrics import COSTS
-from voxkernel.service import gallery, identification
-from voxkernel.service.recalibration import adopt
+from voxkernel.service import gallery, identification, registry
+from voxkernel.service.registry import Registry
 from voxkernel.store import models
-from voxkernel.verifiers.system import System
+from voxkernel.system.model import embedded_model
+from voxkernel.system.system import System
 
 
 def test_a_decision_is_true_only_if_accepted_and_explains_itself(service, clip):
@@ -91,8 +92,8 @@ def test_the_gallery_is_kept_until_the_store_changes(service, path, clip, monkey
     assert service.identify(clip("cori", 4)).searched == 0
 
 
-def test_a_search_over_several_shelves_gives_the_scores_of_verify(service, clip, monkeypatch):
-    monkeypatch.setattr(gallery, "_SHELF_IDS", 3)
+def test_a_search_over_several_blocks_gives_the_scores_of_verify(service, clip, monkeypatch):
+    monkeypatch.setattr(gallery, "_BLOCK_IDS", 3)
     monkeypatch.setattr(identification, "_SPARE", 0)
     for voice, number in [("cori", 1), ("john", 3), ("cori", 2), ("ljspeech", 3), ("cori", 3)]:
         service.enroll(f"{voice} {number}", clip(voice, number))
@@ -106,7 +107,7 @@ def test_a_search_over_several_shelves_gives_the_scores_of_verify(service, clip,
 @pytest.mark.parametrize("verb", ["verify", "identify"])
 @pytest.mark.parametrize("change", ["delete", "replace"])
 def test_nobody_is_accepted_on_a_voiceprint_that_went_meanwhile(service, clip, monkeypatch, verb, change):
-    decide = System.decide
+    decide = System.judge
 
     def interrupted(*arguments, **options):
         if change == "delete":
@@ -115,7 +116,7 @@ def test_nobody_is_accepted_on_a_voiceprint_that_went_meanwhile(service, clip, m
             service.enroll("john", clip("cori", 1), replace=True)
         return decide(*arguments, **options)
 
-    monkeypatch.setattr(System, "decide", interrupted)
+    monkeypatch.setattr(System, "judge", interrupted)
     with pytest.raises((errors.UnknownName, errors.StoreError)):
         service.verify("john", clip("john", 4)) if verb == "verify" else service.identify(clip("john", 4))
 
@@ -131,17 +132,34 @@ def test_each_voiceprint_is_scored_by_the_model_that_made_it(service, path, clip
     assert found.candidates[0].score == newer.compare(clip("cori", 1), clip("cori", 2)).score
     service.speakers.delete("cori")
     with service.store.reading() as connection:
-        assert list(models.entries(connection)) == [service.model.digest]
+        assert list(models.entries(connection)) == [service.model.digest_of("speaker")]
 
 
 def test_a_calibration_reaches_running_services_and_survives_enrolment(service, path, clip, shifted):
     before = service.verify("john", clip("john", 4), adapt=False).score
     named = Service(path, shifted()).verify("john", clip("john", 4), adapt=False).score
     assert named > before == service.verify("john", clip("john", 4), adapt=False).score
-    adopt(Service(path).store, shifted())
+    Registry(Service(path).store, None).adopt(shifted())
     assert service.verify("john", clip("john", 4), adapt=False).score == named
     assert service.identify(clip("john", 4)).candidates[0].score == named
     service.speakers.delete("john", "ljspeech")
     uncalibrated = Service(path, service.model)
     uncalibrated.enroll("john", [clip("john", 1), clip("john", 2)])
     assert uncalibrated.verify("john", clip("john", 4), adapt=False).score == named
+
+
+def test_a_stores_calibration_outlasts_a_new_system_and_is_undone_without_the_model(path, clip, shifted):
+    embedded = embedded_model()
+    free_speech = embedded.only(embedded.digest_of("speaker"))
+    before = voxkernel.verify("john", clip("john", 4), adapt=False, store=path).score
+    Registry(Service(path).store, free_speech).adopt(shifted())
+    with Service(path, free_speech.joined(embedded.only(embedded.digest_of("passphrase")))) as service:
+        service.enroll("again", [clip("john", 1), clip("john", 2)])
+        scores = {service.verify(name, clip("john", 4), adapt=False).score for name in ("john", "again")}
+        with service.store.reading() as connection:
+            assert len(models.entries(connection)) == len(scores) == 1
+    assert scores != {before}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(registry, "load_model", lambda _: shifted("a later release"))
+        voxkernel.reset_calibration(path)
+    assert voxkernel.verify("john", clip("john", 4), adapt=False, store=path).score == before

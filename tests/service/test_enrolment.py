@@ -7,8 +7,8 @@ import pytest
 from voxkernel import Service, errors
 from voxkernel.audio.decode import read_audio
 from voxkernel.audio.resample import resample
-from voxkernel.frontend.codecs import mu_law
-from voxkernel.service import screening
+from voxkernel.system import policy
+from voxkernel.training.augmentation.codecs import gsm
 
 
 def test_a_taken_name_needs_append_or_replace(service, clip):
@@ -87,7 +87,7 @@ def test_a_refused_enrolment_creates_no_store(tmp_path, clip):
 
 def test_a_copy_of_a_recording_is_refused(service, clip):
     recording = read_audio(clip("john", 1))
-    copy = mu_law(resample(recording.samples[7777:] * np.float32(0.4), recording.rate, 8000)), 8000
+    copy = gsm(resample(recording.samples[7777:] * np.float32(0.4), recording.rate, 8000)), 8000
     with pytest.raises(errors.RepeatedAudio, match=r"same recording as .*john-1"):
         service.enroll("again", [clip("john", 2), clip("john", 1), copy])
     with pytest.raises(errors.RepeatedAudio, match="enrolled"):
@@ -115,7 +115,7 @@ def test_two_talkers_in_one_file_are_refused_and_one_is_not(service, clip):
 
 def test_a_doubtful_case_is_enrolled_with_a_warning(service, clip, monkeypatch):
     assert service.enroll("cori", [clip("cori", 1), clip("cori", 2)]).warnings == ()
-    monkeypatch.setattr(screening, "DIFFERENT_PEOPLE", -np.inf)
+    monkeypatch.setattr(policy, "DIFFERENT_PEOPLE", -np.inf)
     for options in ({"append": True}, {"replace": True}):
         files = [clip("john", 1)] if "append" in options else [clip("cori", 1), clip("john", 1)]
         [warning] = service.enroll("cori", files, **options).warnings

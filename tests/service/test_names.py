@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from voxkernel.errors import BadRequest
-from voxkernel.service.names import clean_name
+from voxkernel.service.voices import clean_name
 
 
 @pytest.mark.parametrize("name", ["007", "O'Neil, Ana", "李雷", "نیک\u200cنژد", "../etc", "<img onerror=x>"])

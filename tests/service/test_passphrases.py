@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 
 import voxkernel
-from voxkernel import archive
 from voxkernel.audio.decode import read_audio
 from voxkernel.audio.resample import resample
 from voxkernel.cli.app import main
 from voxkernel.errors import BadRequest, MissingSystem, MixedSpeakers, NoSpeech, RepeatedAudio, TooLarge
-from voxkernel.frontend.augment import augment
 from voxkernel.frontend.speech import detect_speech
-from voxkernel.recipes.model import Model, embedded_model
 from voxkernel.service.demo import EXAMPLES
+from voxkernel.system.model import Model, embedded_model
+from voxkernel.training.augmentation.conditions import augment
 
 
 def take(number, voice="john", word="window"):
@@ -101,8 +100,8 @@ def test_identify_leaves_pass_phrases_out(door, clip):
 
 def test_a_model_without_the_system_says_so_and_with_it_grows_little(tmp_path):
     whole = embedded_model()
-    assert len(archive.pack(whole.system("passphrase"))) < 2_000_000
-    plain = Model.of("plain", {"speaker": whole.system()}, {})
+    plain = Model.of("plain", "speaker", whole.system(), {})
+    assert len(whole.to_bytes()) - len(plain.to_bytes()) < 2_000_000
     with pytest.raises(MissingSystem, match="no passphrase system"):
         voxkernel.enroll(
             "door", [take(n) for n in (1, 2, 3)], passphrase=True, store=tmp_path / "s", model=plain

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from voxkernel import Service, errors
-from voxkernel.service.recalibration import adopt
+from voxkernel.service.registry import Registry
 from voxkernel.store.vocabularies import Vocabularies
 
 
@@ -40,7 +40,7 @@ def test_an_import_is_all_or_nothing(service, backup, clip):
 
 def test_an_import_changes_a_calibration_only_if_told_to(service, tmp_path, clip, shifted, caplog):
     other = Service(tmp_path / "other.db")
-    adopt(other.store, shifted())
+    Registry(other.store, None).adopt(shifted())
     other.speakers.export(tmp_path / "calibrated")
     before = service.verify("john", clip("john", 4), adapt=False).score
     service.speakers.import_(tmp_path / "calibrated")

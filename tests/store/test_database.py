@@ -10,7 +10,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from voxkernel.errors import BadRequest, StoreError
-from voxkernel.store import profiles, revisions, schema
+from voxkernel.store import database, profiles, schema
 from voxkernel.store.database import NoStore, Store
 from voxkernel.store.vocabularies import Vocabularies
 
@@ -18,9 +18,9 @@ from voxkernel.store.vocabularies import Vocabularies
 def test_migrations_build_the_schema_that_the_code_uses(store):
     store.open(create=True)
     with store.reading() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": revisions.VERSION_TABLE})
+        context = MigrationContext.configure(connection, opts={"version_table": database.VERSION_TABLE})
         assert compare_metadata(context, schema.metadata) == []
-        assert context.get_current_revision() == revisions.CURRENT
+        assert context.get_current_revision() == database.REVISION
 
 
 def test_opening_a_current_store_does_not_import_alembic(store, location):
@@ -99,7 +99,7 @@ def test_processes_may_race_to_create_a_store(store, location):
 
 def test_a_newer_store_is_refused(store, location):
     with store.writing(create=True) as connection:
-        connection.exec_driver_sql(f"UPDATE {revisions.VERSION_TABLE} SET version_num = '9999'")
+        connection.exec_driver_sql(f"UPDATE {database.VERSION_TABLE} SET version_num = '9999'")
     with pytest.raises(StoreError, match="newer voxkernel"):
         Store(location).open(create=True)
 
@@ -140,7 +140,7 @@ def _foreign(path):
 
 def _newer(path):
     with closing(sqlite3.connect(path)) as connection, connection:
-        connection.execute(f"UPDATE {revisions.VERSION_TABLE} SET version_num = '9999'")
+        connection.execute(f"UPDATE {database.VERSION_TABLE} SET version_num = '9999'")
 
 
 SPOILERS = {

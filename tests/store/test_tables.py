@@ -68,16 +68,19 @@ def test_deleting_removes_every_row_and_the_unused_model(connection, add_person)
         assert connection.scalar(sa.select(sa.func.count()).select_from(table)) == 0
 
 
-def test_models_in_use_or_calibrated_are_kept(connection, add_person):
-    add_person(connection, "ana", model="used")
-    models.put(connection, "idle", "idle", b"1", calibrated=False)
-    models.put(connection, "tuned", "tuned", b"2", calibrated=False)
-    before = models.entries(connection)["tuned"].checksum
-    models.put(connection, "tuned", "tuned", b"3", calibrated=True)
+def test_models_in_use_or_calibrated_are_kept(connection, add_person, version):
+    ana = add_person(connection, "ana", model="earlier")
+    for name in "used", "idle", "tuned":
+        models.put(connection, name, name, b"weights")
+    profiles.add_version(connection, ana, version(2, model="used"), b"voice")
+    models.set_calibration(connection, "tuned", b"thresholds")
     models.drop_unused(connection)
-    assert set(models.entries(connection)) == {"used", "tuned"}
-    assert models.entries(connection)["tuned"].checksum != before
-    assert models.archive_of(connection, "tuned") == b"3"
+    assert set(models.entries(connection)) == {"earlier", "used", "tuned"}
+    assert profiles.find(connection, "ana").model == "used"
+    assert (models.archive_of(connection, "tuned"), models.calibration_of(connection, "tuned")) == (
+        b"weights",
+        b"thresholds",
+    )
 
 
 def test_the_audit_trail_is_read_by_person_and_forgotten_by_age(connection, add_person):

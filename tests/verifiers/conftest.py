@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+from voxkernel.embedders.training_set import TrainingSet
 from voxkernel.frontend.pipeline import FrontEnd
-from voxkernel.frontend.quality import Quality
-from voxkernel.verifiers.training import TrainingSet
+from voxkernel.frontend.speech import Quality
 
 FRONTEND = FrontEnd()
 CENTRES = np.random.default_rng(0).normal(0, 4, (4, 6))
@@ -19,6 +19,7 @@ class Toy:
     sex: str | None
     quality: Quality
     data: np.ndarray
+    group = None
 
     @property
     def keys(self):

@@ -5,23 +5,21 @@ from scipy.stats import norm
 from sklearn.svm import SVC
 
 from voxkernel import archive
-from voxkernel.embedders.fisher import FisherSettings
+from voxkernel.arrays import total
 from voxkernel.embedders.glds import GldsSettings
 from voxkernel.embedders.projection import NapSettings, WhiteningSettings
-from voxkernel.embedders.supervector import SupervectorSettings
+from voxkernel.embedders.supervector import FisherSettings, SupervectorSettings
 from voxkernel.kernels.vectors import Polynomial, Rbf
 from voxkernel.models.gmm import DiagGmm, map_adapt
 from voxkernel.models.ubm import UbmSettings
 from voxkernel.scoring.metrics import eer
 from voxkernel.verifiers import protocol
+from voxkernel.verifiers.cosine import CosineSettings
 from voxkernel.verifiers.frame_svm import FrameSvmSettings
-from voxkernel.verifiers.frames import MAX_FRAMES, FrameSample
-from voxkernel.verifiers.gmm_ml import GmmMlSettings
-from voxkernel.verifiers.gmm_ubm import GmmUbmSettings, mean_shift
+from voxkernel.verifiers.mixtures import MAX_FRAMES, FrameSample, GmmMlSettings, GmmUbmSettings, mean_shift
 from voxkernel.verifiers.protocol import score_all
 from voxkernel.verifiers.score_space import ScoreSpaceSettings, _rates, score_vectors
 from voxkernel.verifiers.svm import SvmSettings
-from voxkernel.verifiers.vector import CosineSettings
 
 UBM, NAP = UbmSettings(components=4), NapSettings(rank=2)
 SUPERVECTOR = SupervectorSettings(ubm=UBM)
@@ -125,7 +123,7 @@ def test_the_svm_matches_libsvm_on_raw_vectors(name, background, say):
 
 def test_a_sample_of_frames_is_bounded_and_even():
     pieces = [FrameSample.of(np.full((20_000, 1), piece, np.float32)) for piece in range(6)]
-    sample = protocol.total(pieces)
+    sample = total(pieces)
     assert len(sample.frames) <= MAX_FRAMES
     np.testing.assert_allclose(np.bincount(sample.frames[:, 0].astype(int)), MAX_FRAMES / 6, rtol=0.01)
 

@@ -1,7 +1,7 @@
 from collections import Counter
 from types import SimpleNamespace
 
-from voxkernel.verifiers.training import TrainingSet
+from voxkernel.embedders.training_set import TrainingSet
 
 
 def corpus(speakers, each):

@@ -3,10 +3,10 @@ import pytest
 
 from voxkernel.embedders.glds import GldsSettings
 from voxkernel.embedders.projection import NapSettings
+from voxkernel.verifiers.cosine import CosineSettings
 from voxkernel.verifiers.fused import Fused, Part
 from voxkernel.verifiers.normalized import NormalizationSettings
 from voxkernel.verifiers.protocol import score_all
-from voxkernel.verifiers.vector import CosineSettings
 
 
 @pytest.fixture(scope="module")
@@ -96,3 +96,12 @@ def test_adding_a_call_leaves_wideband_scores_alone_and_helps_calls(fused, inner
         score_all(fused, voiceprints, [fused.observe(x) for x in tests]), [expected] * 3, rtol=1e-5
     )
     assert [voiceprint.files for voiceprint in voiceprints] == [2, 2, 2]
+
+
+def test_a_part_with_a_ceiling_cannot_say_more_than_that(inner, background, say):
+    owner = one_score(inner, [say(1, 0)], say(1, 1))
+    bounded = Fused({"part": Part(background.frontend, inner, (2, 2, 2), ceiling=owner - 0.1)})
+    assert one_score(bounded, [say(1, 0)], say(1, 1)) == pytest.approx(2 * (owner - 0.1))
+    assert one_score(bounded, [say(1, 0)], say(2, 1)) == pytest.approx(
+        2 * one_score(inner, [say(1, 0)], say(2, 1))
+    )

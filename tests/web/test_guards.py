@@ -8,8 +8,8 @@ from http.client import HTTPConnection
 import pytest
 
 from voxkernel import Clip
+from voxkernel.audio.decode import check_total_length
 from voxkernel.errors import BadRequest, StoreError, TooLarge
-from voxkernel.service.length import check_total_length
 from voxkernel.web.keys import Keys
 
 VERIFY = "/v1/speakers/john/verify"

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from voxkernel.errors import BadRequest
-from voxkernel.experiments.confusion import confusion_plot, save_confusion_plot
+from voxkernel.experiments.plots import confusion_plot, save_confusion_plot
 
 
 def test_a_good_vocabulary_passes(taught):

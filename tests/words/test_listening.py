@@ -16,7 +16,7 @@ from voxkernel.audio.decode import read_audio
 from voxkernel.errors import BadRequest, MissingExtra, NoAudio, UnknownName, Unreadable
 from voxkernel.frontend.endpoints import BANDS
 from voxkernel.words import streams
-from voxkernel.words.segments import segments
+from voxkernel.words.spotting import segments
 from voxkernel.words.streams import Microphone, Raw
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from voxkernel.errors import BadRequest, NameTaken, NoSpeech, UnknownName
+from voxkernel.service.registry import Registry
 from voxkernel.service.speakers import Speakers
 from voxkernel.service.words import Words
 from voxkernel.words import vocabulary
@@ -99,6 +100,6 @@ def test_lessons_at_the_same_time_lose_nothing(words, voice):
 
 
 def test_a_vocabulary_travels_in_an_export(taught, words, voice, tmp_path):
-    Speakers(taught.store).export(tmp_path / "backup")
-    Speakers(words.store).import_(tmp_path / "backup")
+    Speakers(Registry(taught.store, None)).export(tmp_path / "backup")
+    Speakers(Registry(words.store, None)).import_(tmp_path / "backup")
     assert words.recognize("ana", voice.path("music", 5)) == taught.recognize("ana", voice.path("music", 5))

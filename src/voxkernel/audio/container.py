@@ -9,8 +9,8 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from voxkernel.audio.files import View
 from voxkernel.audio.sound import BLOCK_VALUES, Block, Sound, check_layout, check_length, longest_seconds
+from voxkernel.audio.sources import View
 from voxkernel.errors import NoAudio, Unreadable
 
 _OPTIONS = {

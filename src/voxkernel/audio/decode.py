@@ -3,27 +3,26 @@
 import math
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
 
 from voxkernel.arrays import Samples
-from voxkernel.audio.array import array_sound
 from voxkernel.audio.channels import ChannelPicker
-from voxkernel.audio.checks import checked
 from voxkernel.audio.container import container_sound
-from voxkernel.audio.files import open_view
 from voxkernel.audio.recording import Audio, Clip, Recording, Source
 from voxkernel.audio.resample import resample_blocks
-from voxkernel.audio.sound import Block, Sound
-from voxkernel.errors import BadRequest, NoAudio
+from voxkernel.audio.sound import Block, Sound, checked
+from voxkernel.audio.sources import array_sound, open_view
+from voxkernel.errors import BadRequest, NoAudio, TooLarge, UnusableAudio
 
 WIDE_RATE = 16_000
 NARROW_RATE = 8_000
 PIECE_SECONDS = 300  # the last piece may be a fifth longer
 _PIECE_CHANNELS = 4  # with more channels than this, pieces are shorter in proportion
+_VALUES_PER_SECOND = 2 * 48_000  # denser audio costs more to decode, and counts as longer
 
 
 def as_clip(audio: Audio, channel: int | None = None) -> Clip:
@@ -61,6 +60,17 @@ def read_audio(audio: Audio) -> Recording:
     sides = [piece.other_side for piece in pieces if piece.other_side is not None]
     samples = np.concatenate([piece.samples for piece in pieces])
     return replace(first, samples=samples, other_side=np.concatenate(sides) if sides else None)
+
+
+@contextmanager
+def rereadable(audio: Audio) -> Iterator[Audio]:
+    """The audio in a form that can be read several times, even if it is a pipe."""
+    clip = as_clip(audio)
+    if isinstance(clip.source, tuple):
+        yield audio
+        return
+    with open_view(clip.source, clip_name(clip)) as view:
+        yield replace(clip, source=view.file, name=clip_name(clip))
 
 
 def read_pieces(audio: Audio) -> Iterator[Recording]:
@@ -155,3 +165,28 @@ def _centred(samples: Samples) -> Samples:
     """A contiguous copy, less any offset that is large enough to be a fault of the recorder."""
     offset = samples.mean()
     return samples - offset if abs(offset) > 0.01 else samples.copy()
+
+
+def check_total_length(clips: Iterable[Clip], seconds: float) -> None:
+    """Refuse seekable files that hold more than `seconds` together. Nothing past the limit is decoded."""
+    total = 0.0
+    for clip in clips:
+        for length in _block_seconds(clip):
+            total += length
+            if total > seconds:
+                raise TooLarge(
+                    f"{clip_name(clip)}: too long: one call takes {seconds:g} s of audio, or less if it is "
+                    "denser than 48 kHz stereo. Cut out the part that you need; a minute of speech is plenty."
+                )
+
+
+def _block_seconds(clip: Clip) -> Iterator[float]:
+    """A header's length may be missing or false. A file's other faults are for its real reader to name."""
+    name = clip_name(clip)
+    with (
+        suppress(UnusableAudio),
+        open_view(clip.source, name) as view,
+        container_sound(view, 0, name) as sound,
+    ):
+        for block in sound.blocks:
+            yield max(len(block) / sound.rate, block.size / _VALUES_PER_SECOND)

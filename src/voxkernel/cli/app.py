@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from itertools import takewhile
@@ -11,12 +12,9 @@ from typing import Annotated
 import typer
 
 from voxkernel.cli import (
-    adapt,
     deciding,
-    demo,
-    enroll,
+    enrolling,
     evaluation,
-    features,
     scoring,
     serve,
     speakers,
@@ -26,21 +24,22 @@ from voxkernel.cli import (
 from voxkernel.cli.common import exit_status
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
-app.command("demo")(demo.demo)
+app.command("demo")(deciding.demo)
 app.command("compare")(deciding.compare)
-app.command("enroll")(enroll.enroll)
+app.command("enroll")(enrolling.enroll)
 app.command("verify")(deciding.verify)
-app.command("adapt")(adapt.adapt)
+app.command("adapt")(enrolling.adapt)
 app.command("identify")(deciding.identify)
 app.add_typer(speakers.app, name="speakers")
 app.add_typer(words.app, name="words")
 app.command("recipes")(training.recipes)
 app.command("train")(training.train)
+app.command("train-network")(training.train_network)
 app.command("score")(scoring.score)
 app.command("eval")(evaluation.evaluate)
 app.command("fuse")(evaluation.fuse)
 app.command("calibrate")(scoring.calibrate)
-app.command("features")(features.features)
+app.command("features")(scoring.features)
 app.command("serve")(serve.serve)
 
 
@@ -71,6 +70,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The process is ours. Searching imported modules for garbage, as they load and again at
         # exit, would take a quarter of a `verify`.
         gc.set_threshold(200_000)
+        os.environ.setdefault(
+            "OPENBLAS_NUM_THREADS", "1"
+        )  # or it starts threads that would only be held back
         atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name in any script, on any terminal

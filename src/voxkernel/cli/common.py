@@ -89,13 +89,6 @@ def show(result: object, text: str, *, as_json: bool) -> None:
     print(to_json(result) if as_json else _printable(text), flush=True)
 
 
-def expect_compiling() -> None:
-    """For a verb that hears audio without the service: say why its first run waits."""
-    from voxkernel.service.compiling import announce_compiling
-
-    announce_compiling()
-
-
 def note(text: str) -> None:
     """Tell the user something that is not the result."""
     print(_printable(text), file=sys.stderr, flush=True)

@@ -1,8 +1,8 @@
-"""The verbs that run a trial list: `score` and `calibrate`."""
+"""The verbs that run over many files: score, calibrate and features."""
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,7 +15,7 @@ from voxkernel.cli.common import (
     JsonOption,
     ModelOption,
     SchedulerOption,
-    expect_compiling,
+    note,
     show,
 )
 from voxkernel.errors import BadRequest
@@ -63,7 +63,6 @@ def score(
     from voxkernel.experiments.trials import score
 
     check_writable(output, inputs=[trials, enroll, model])
-    expect_compiling()
     scored = score(
         enroll,
         trials,
@@ -118,7 +117,6 @@ def calibrate(
         raise BadRequest("Give either --trials, or --reset with a store.")
     if output:
         check_writable(output, inputs=[trials, enroll])
-    expect_compiling()
     result = calibrate(
         enroll, trials, model=model, store=store, far=far, tests=tests, root=root, channel=channel, jobs=jobs
     )
@@ -129,3 +127,39 @@ def calibrate(
         place for place, given in [(str(output), output), ("the store; --reset undoes that", store)] if given
     )
     show(summary, f"{result}\nSaved in {where}.", as_json=as_json)
+
+
+def features(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Audio files, or folders of them.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT", help="A Kaldi .ark or an .npz.")],
+    kind: Annotated[
+        Literal["plp", "mfcc", "frames", "vector"],
+        typer.Option(help="Kaldi's default PLP or MFCC; or the model's speech frames, or its vector."),
+    ],
+    model: ModelOption = None,
+    channel: ChannelOption = None,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
+    skip_unusable: Annotated[
+        bool, typer.Option("--skip-unusable", help="List unusable files and go on without them.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Export features or speaker vectors for other tools."""
+    from voxkernel.experiments.features import export_features
+
+    shapes, skipped = export_features(
+        files,
+        output,
+        kind=kind,
+        model=model,
+        channel=channel,
+        jobs=jobs,
+        scheduler=scheduler,
+        skip_unusable=skip_unusable,
+    )
+    for reason in skipped:
+        note(f"Skipped {reason}")
+    count = f"{len(shapes):,} recording{'s' * (len(shapes) != 1)}"
+    result = {"output": output, "kind": kind, "shapes": shapes, "skipped": skipped}
+    show(result, f"Wrote the {kind} of {count} to {output}", as_json=as_json)

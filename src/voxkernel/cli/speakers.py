@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from voxkernel.cli.common import JsonOption, StoreOption, show
+from voxkernel.cli.common import DEFAULT_FAR, FarOption, JsonOption, StoreOption, show
 
 if TYPE_CHECKING:
     from voxkernel.service.speakers import Speaker, Speakers
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from voxkernel.service.transfer import Transfer
 
 app = typer.Typer(help="List, inspect, erase and back up the enrolled.", rich_markup_mode=None)
+
+_ENROL_AGAIN = "Made by 0.1.0, whose model often cannot vouch for a match. Run `adapt` on a new recording."
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME")]
 FileArgument = Annotated[Path, typer.Argument(metavar="FILE")]
@@ -26,8 +28,13 @@ def list_(store: StoreOption = None, as_json: JsonOption = False) -> None:
     """Everybody who is enrolled."""
     with _speakers(store) as speakers:
         people = speakers.list()
-    rows = [(p.files, p.speech_seconds, p.updated, p.locked_until, p.model, p.name) for p in people]
+    rows = [
+        (p.files, p.speech_seconds, p.updated, p.locked_until, p.model + " *" * p.enrol_again, p.name)
+        for p in people
+    ]
     text = _table(("files", "seconds", "updated", "locked until", "model", "name"), rows)
+    if any(person.enrol_again for person in people):
+        text += f"\n\n* {_ENROL_AGAIN}"
     show(people, text if people else "Nobody is enrolled.", as_json=as_json)
 
 
@@ -41,6 +48,7 @@ def show_(name: NameArgument, store: StoreOption = None, as_json: JsonOption = F
     parts = [
         f"{person.name}: {amount_of_speech(person)}, model {person.model}.\n"
         f"Rejections in a row: {person.rejections}{lock}.",
+        *[_ENROL_AGAIN] * person.enrol_again,
         _table(("version", "time", "cause", "files", "seconds", "score"), versions),
         _attempts(person.attempts),
         *([str(person.trend)] if person.trend else []),
@@ -59,6 +67,14 @@ def audit(
     with _speakers(store) as speakers:
         attempts = speakers.audit(name, limit=limit)
     show(attempts, _attempts(attempts), as_json=as_json)
+
+
+@app.command()
+def check(far: FarOption = DEFAULT_FAR, store: StoreOption = None, as_json: JsonOption = False) -> None:
+    """How often the enrolled match each other, and who sounds alike."""
+    with _speakers(store) as speakers:
+        checked = speakers.check(far=far)
+    show(checked, str(checked), as_json=as_json)
 
 
 @app.command()
@@ -130,11 +146,12 @@ def amount_of_speech(person: "Speaker") -> str:
 
 @contextmanager
 def _speakers(location: str | None) -> Iterator["Speakers"]:
+    from voxkernel.service.registry import Registry
     from voxkernel.service.speakers import Speakers
     from voxkernel.store.database import Store
 
     with Store(location) as store:
-        yield Speakers(store)
+        yield Speakers(Registry(store, None))
 
 
 def _contents(moved: "Transfer") -> str:

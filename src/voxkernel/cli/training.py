@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from voxkernel.cli.common import JobsOption, JsonOption, SchedulerOption, expect_compiling, show
+from voxkernel.cli.common import JobsOption, JsonOption, SchedulerOption, show
 
 
 def recipes(
@@ -15,7 +15,7 @@ def recipes(
     """List the built-in recipes, or print one."""
     import tomllib
 
-    from voxkernel.recipes.catalogue import recipe_names, recipe_text
+    from voxkernel.training.recipes import recipe_names, recipe_text
 
     if name is not None:
         text = recipe_text(name)
@@ -52,10 +52,9 @@ def train(
 ) -> None:
     """Train and calibrate a model. Without --cohort and --dev, the corpus is split by speaker."""
     from voxkernel.archive import check_writable
-    from voxkernel.recipes.train import train
+    from voxkernel.training.train import train
 
     check_writable(output)
-    expect_compiling()
     model = train(
         recipe,
         corpus,
@@ -81,3 +80,26 @@ def train(
     text = "\n".join([*lines, f"It supports false-accept rates down to {smallest_far:g}."])
     result = {"model": output, "recipe": model.name, "digest": model.digest, "smallest_far": smallest_far}
     show(result | dict(about), text, as_json=as_json)
+
+
+def train_network(
+    corpus: Annotated[Path, typer.Argument(help="A table, a folder of speakers or a Kaldi data directory.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE.onnx", help="The network to write.")
+    ],
+    noise: Annotated[
+        Path | None, typer.Option(metavar="CORPUS", help="Real noises to put behind the speech.")
+    ] = None,
+    steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="Batches to learn from.")] = None,
+    jobs: JobsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train a speaker network for `train --onnx`, on a GPU if there is one. Run it again to resume."""
+    import logging
+
+    from voxkernel.training.network.run import train_network
+
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("voxkernel.training").setLevel(logging.INFO)
+    train_network(corpus, output, noise=noise or (), steps=steps, jobs=jobs)
+    show({"network": output}, f"Wrote {output} ({output.stat().st_size / 1e6:.1f} MB).", as_json=as_json)

@@ -46,7 +46,7 @@ def teach(
 ) -> None:
     """Add words or takes. To correct a mistake, teach the misheard clip with --word."""
     from voxkernel.corpus.cells import is_audio_name
-    from voxkernel.corpus.words import read_words
+    from voxkernel.corpus.corpora import read_words
 
     if word is None and (clips := [path for path in sources if is_audio_name(path.name)]):
         raise BadRequest(f"{clips[0]}: this is one recording. Say which word it is with --word WORD.")
@@ -99,7 +99,7 @@ def check(
     with _words(store) as words:
         result = words.check(user, method=method)
     if plot is not None:
-        from voxkernel.experiments.confusion import save_confusion_plot
+        from voxkernel.experiments.plots import save_confusion_plot
 
         save_confusion_plot(result, plot)
     show(result, _check(result), as_json=as_json)
@@ -203,8 +203,11 @@ def forget(
 
 
 def _words(location: str | None) -> "Words":
+    from voxkernel.cache import Cache
     from voxkernel.service.words import Words
 
+    with suppress(BadRequest):  # without a cache, only the start is slower
+        return Words(location, cache=Cache.open(job="words"))
     return Words(location)
 
 

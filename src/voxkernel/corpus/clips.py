@@ -1,4 +1,4 @@
-"""From a row of a list to the audio that it names."""
+"""From a row of a list to the utterance that it names."""
 
 import math
 import os
@@ -22,6 +22,16 @@ from voxkernel.corpus.cells import (
     split_side,
 )
 from voxkernel.corpus.faults import Faults, quote
+
+
+@dataclass(frozen=True)
+class Utterance:
+    id: str  # what a trial list calls it: the corpus's own id, or else its path within the corpus
+    clip: Clip
+    speaker: str
+    session: str | None = None
+    corpus: str | None = None  # which one it came from, in a list that joins several
+
 
 T = TypeVar("T")
 IMPLIED_SUFFIXES = ("", ".sph", ".wav", ".flac")  # NIST's lists leave the suffix out

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from voxkernel.audio.recording import Clip
 from voxkernel.corpus.cells import SEXES, composed, is_audio_name
+from voxkernel.corpus.clips import Utterance
 from voxkernel.corpus.faults import Faults, quote
 from voxkernel.corpus.tables import open_lines
-from voxkernel.corpus.utterance import Utterance
 from voxkernel.errors import BadList
 
 JUNK_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")

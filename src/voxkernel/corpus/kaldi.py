@@ -6,10 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from voxkernel.audio.recording import Clip
-from voxkernel.corpus.clips import ClipFinder
+from voxkernel.corpus.clips import ClipFinder, Utterance
 from voxkernel.corpus.faults import Faults, quote
 from voxkernel.corpus.tables import ListPath, open_lines
-from voxkernel.corpus.utterance import Utterance
 
 _Entries = dict[str, tuple[int, str]]  # a key's line, and the rest of that line
 

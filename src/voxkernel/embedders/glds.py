@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Literal
 
-import numba
 import numpy as np
 
 from voxkernel.archive import stored
 from voxkernel.arrays import Doubles, Floats, Frames, Indices, Vector
+from voxkernel.compiling import compiled
 from voxkernel.embedders.protocol import TrainingFrames
 from voxkernel.errors import CorpusTooSmall
 
@@ -52,7 +52,7 @@ def _layout(size: int, order: int) -> tuple[Indices, Indices]:
     return np.column_stack(np.divmod(codes, size)), rows * size + np.where(upper, i, k)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _multiply_rows(y: Floats, pairs: Indices, products: Floats) -> None:
     for row in range(len(pairs)):
         first, second = y[pairs[row, 0]], y[pairs[row, 1]]

@@ -6,34 +6,41 @@ import os
 import threading
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from voxkernel.archive import stored
 from voxkernel.arrays import Frames, Vector
-from voxkernel.embedders.hub import NEEDS_EXTRA, read_network
 from voxkernel.embedders.protocol import TrainingFrames
 from voxkernel.errors import BadRecipe, BadRequest, MissingExtra, VoxkernelError
 from voxkernel.frontend.pipeline import FrontEnd
 
 WINDOW_FRAMES = 2000  # longer inputs are cut into equal windows, which bounds the network's memory
 KEPT_SESSIONS = 4
+PREFIX = "hf:"
+EMBEDDED = Path(__file__).parents[1] / "embedded" / "model.vox"
+MAX_NETWORK_BYTES = 2**31 - 1  # the most that one ONNX file can hold
+NEEDS_EXTRA = "Downloading a network needs the `neural` extra. Install it: pip install 'voxkernel[neural]'"
 
 # Both toolkits subtract each band's mean, which the embedder does for each window.
 _FBANK = FrontEnd(kind="fbank", filters=80, energy=False, deltas=0, normalize="none", frames="utterance")
 PRESETS: dict[str, FrontEnd] = {
     "wespeaker": replace(_FBANK, window="hamming", scale=32768.0),
     "3d-speaker": replace(_FBANK, window="povey", scale=1.0),
+    "voxkernel": replace(
+        _FBANK, filters=72, low_hz=40, high_hz=7600, scale=1.0, normalize="mean", frames="speech"
+    ),
 }
 
 _CONTRACT = (
     "A speaker network must take one float input [batch, frames, bands], with any number of frames, "
     "and give [batch, dimensions]. Use an export from WeSpeaker or 3D-Speaker."
 )
-_sessions: dict[str, Any] = {}  # by digest, so that a worker sent an embedder again does not build it again
-_sessions_lock = threading.Lock()
 
 
 @stored("onnx-embedder")
@@ -51,14 +58,10 @@ class OnnxEmbedder:
     def _digest(self) -> str:
         return hashlib.sha256(self.network.data).hexdigest()
 
+    # By digest, so that systems with one network, and a worker that is sent it again, share one session.
+    @cached(LRUCache(KEPT_SESSIONS), key=lambda self, *_: self._digest, lock=threading.Lock())
     def _session(self, source: str = "the model's network") -> Any:
-        digest = self._digest
-        with _sessions_lock:
-            if digest not in _sessions:
-                _sessions[digest] = _open_session(self.network.tobytes(), source)
-                if len(_sessions) > KEPT_SESSIONS:
-                    del _sessions[next(iter(_sessions))]
-            return _sessions[digest]
+        return _open_session(self.network.tobytes(), source)
 
 
 @stored("onnx")
@@ -95,10 +98,7 @@ def preset_of(network: str) -> str | None:
 
 
 def _open_session(network: bytes, source: str) -> Any:
-    try:
-        import onnxruntime
-    except ImportError as error:
-        raise MissingExtra(NEEDS_EXTRA) from error
+    import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -147,3 +147,55 @@ def _run(session: Any, frames: Frames) -> Vector:
 
 def _cause(error: Exception) -> str:
     return str(error).strip().rpartition(" : ")[2].rstrip(".")
+
+
+def read_network(network: str) -> bytes:
+    """The bytes of a FILE, of the one .onnx file in `hf:OWNER/REPO`, or of `hf:OWNER/REPO/FILE.onnx`.
+
+    "embedded" is the network in the package's model, where it is the only array of bytes.
+    """
+    if network == "embedded":
+        arrays = safetensors.numpy.load_file(EMBEDDED).values()
+        return next(array for array in arrays if array.dtype == np.uint8).tobytes()
+    path = _download(network) if network.startswith(PREFIX) else Path(network).expanduser()
+    try:
+        if path.stat().st_size > MAX_NETWORK_BYTES:
+            raise BadRequest(f"{network}: larger than the 2 GB that an ONNX file can be. Check the path.")
+        return path.read_bytes()
+    except OSError as error:
+        raise BadRequest(
+            f"{network}: cannot be read ({error.strerror}). "
+            f"Give an .onnx file, or {PREFIX}OWNER/REPO for one on Hugging Face."
+        ) from error
+
+
+def _download(network: str) -> Path:
+    try:
+        import huggingface_hub as hub
+    except ImportError as error:
+        raise MissingExtra(NEEDS_EXTRA) from error
+
+    parts = network.removeprefix(PREFIX).strip("/").split("/")
+    if len(parts) < 2:
+        raise BadRequest(f"{network}: write {PREFIX}OWNER/REPO or {PREFIX}OWNER/REPO/FILE.onnx.")
+    repo, name = "/".join(parts[:2]), "/".join(parts[2:])
+    try:
+        return Path(hub.hf_hub_download(repo, name or _only_network(repo, hub.list_repo_files(repo))))
+    except VoxkernelError:
+        raise
+    except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
+        cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        raise BadRequest(
+            f"{network}: Hugging Face did not give the file ({cause}). Check the name and the connection, "
+            "set HF_TOKEN if the model is gated, or download the .onnx file yourself and give its path."
+        ) from error
+
+
+def _only_network(repo: str, files: list[str]) -> str:
+    names = sorted(name for name in files if name.lower().endswith(".onnx"))
+    if not names:
+        raise BadRequest(f"{PREFIX}{repo}: holds no .onnx file. Choose a repository with an ONNX export.")
+    if len(names) > 1:
+        choices = ", ".join(f"{PREFIX}{repo}/{name}" for name in names)
+        raise BadRequest(f"{PREFIX}{repo}: holds {len(names)} .onnx files. Choose one: {choices}")
+    return names[0]

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxkernel.archive import stored
-from voxkernel.arrays import Indices, Vectors
+from voxkernel.arrays import Floats, Indices, Vector, Vectors, groups
 from voxkernel.models.nap import leading_directions, nuisance_directions, remove, within_speaker
-from voxkernel.models.quantized import Quantized, quantize
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +34,23 @@ def inverse_deviation(vectors: Vectors) -> Vectors:
     """One over each column's deviation; a column that hardly varies is not blown up."""
     deviation = vectors.std(axis=0)
     return np.asarray(1 / np.maximum(deviation, 1e-3 * deviation.mean() + 1e-12), np.float32)
+
+
+@stored("quantized")
+@dataclass(frozen=True, eq=False)
+class Quantized:
+    codes: NDArray[np.int8]  # (N, D)
+    steps: Vector  # (N,), what one unit of a row's codes is worth
+
+    @cached_property
+    def rows(self) -> Vectors:
+        return self.codes * self.steps[:, None]
+
+
+def quantize(rows: Floats) -> Quantized:
+    """Round each row (N, D) to 255 levels that span its largest entry."""
+    steps = (np.maximum(np.abs(rows).max(axis=1), 1e-30) / 127).astype(np.float32)
+    return Quantized(np.round(rows / steps[:, None]).astype(np.int8), steps)
 
 
 @stored("nap-projection")
@@ -108,6 +124,30 @@ class SoftNapSettings:
         variances = np.mean(within_speaker(vectors @ directions.T, speakers) ** 2, axis=0) + 1e-20
         lost = 1 - np.sqrt(variances.min(initial=np.inf) / variances)
         return SoftNap(mean, quantize(directions * np.sqrt(lost)[:, None]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupNapSettings:
+    """Shrink the directions along which whole groups move: like speakers who share one condition.
+
+    A direction in which the groups' means have variance v is scaled by (1 + v / c) ** -0.5, where c is
+    the mean of those variances over `strength`.
+    """
+
+    rank: int = 200
+    strength: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.rank < 1 or not self.strength > 0:
+            raise ValueError("rank must be at least 1, and strength above 0")
+
+    def train(self, vectors: Vectors, labels: Indices) -> SoftNap:
+        means = np.array([vectors[at].mean(axis=0) for _, at in groups(labels)])
+        centre = means.mean(axis=0)
+        _, lengths, directions = np.linalg.svd(means - centre, full_matrices=False)
+        variances = lengths[: self.rank] ** 2
+        lost = 1 - (1 + self.strength * variances / (variances.mean() + 1e-20)) ** -0.5
+        return SoftNap(centre, quantize(directions[: self.rank] * np.sqrt(lost)[:, None]))
 
 
 @stored("whitening-projection")

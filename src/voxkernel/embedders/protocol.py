@@ -1,4 +1,4 @@
-"""What an embedder is, and what it is trained on."""
+"""What an embedder is, and the frames that it is given."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from voxkernel.arrays import Frames, Indices, Map, Vector
+from voxkernel.frontend.pipeline import FrontEnd
+from voxkernel.frontend.speech import Quality
 
 R = TypeVar("R")
 Loader = Callable[[], Frames]
@@ -41,3 +43,14 @@ class EmbedderSettings(Protocol):
     """A recipe's `embedder` table: a frozen dataclass whose `@stored` tag is the table's `kind`."""
 
     def train(self, data: TrainingFrames) -> Embedder: ...
+
+
+class Features(Protocol):
+    """A stretch of speech as verifiers see it, fresh from audio or from the training cache."""
+
+    @property
+    def quality(self) -> Quality: ...
+    @property
+    def sex(self) -> str | None: ...
+    def frames(self, frontend: FrontEnd) -> Frames: ...
+    def vector(self, frontend: FrontEnd, embedder: Embedder) -> Vector: ...

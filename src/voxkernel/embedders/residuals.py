@@ -12,14 +12,12 @@ import numpy as np
 
 from voxkernel.archive import stored
 from voxkernel.arrays import Floats, Frames, Indices, Vector
-from voxkernel.embedders.columns import check_counts, lowest_columns, sample_frames, whitener
+from voxkernel.embedders.covariance import check_counts, lowest_columns, sample_frames, whitener
 from voxkernel.embedders.projection import unit_length
 from voxkernel.embedders.protocol import TrainingFrames
 from voxkernel.models.gmm import DiagGmm
 from voxkernel.models.ubm import fit_gmm
 
-RELEVANCE = 4.0  # frames, as in MAP adaptation
-POWER = 0.75  # compresses the entries, so that no few of them decide a score
 _RIDGE = 0.1
 _SMALLEST_SHARE = 0.02  # of a frame, for it to count in a class's covariance
 
@@ -44,15 +42,17 @@ class ResidualsEmbedder:
     columns: Indices  # (D,)
     means: Frames  # (C, D)
     whiteners: Frames  # (C, D, D), each times the root of its class's weight
+    relevance: float = 4.0  # frames, as in MAP adaptation
+    power: float = 0.75  # compresses the entries, so that no few of them decide a score
 
     def embed(self, frames: Frames) -> Vector:
         """The classes' whitened mean residuals, stacked, at unit length (C * D,)."""
         shares = soft_posteriors(self.classes, frames[:, self.class_columns], self.sharpness)
         counts = shares.sum(axis=0)[:, None]
-        offsets = (shares.T @ frames[:, self.columns] - counts * self.means) / (counts + RELEVANCE)
+        offsets = (shares.T @ frames[:, self.columns] - counts * self.means) / (counts + self.relevance)
         white = (offsets[:, None, :] @ self.whiteners)[:, 0]
         evened = (white / np.sqrt(np.linalg.norm(white, axis=1, keepdims=True) + 1e-4)).ravel()
-        return unit_length(np.sign(evened) * np.abs(evened) ** POWER)
+        return unit_length(np.sign(evened) * np.abs(evened) ** self.power)
 
 
 @stored("residuals")

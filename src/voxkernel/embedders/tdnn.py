@@ -3,7 +3,6 @@
 The layer after the pooling is thrown away: with few speakers, it fits them and not new ones.
 """
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,18 +11,13 @@ import numpy as np
 
 from voxkernel.archive import stored
 from voxkernel.arrays import Floats, Frames, Indices, Vector
-from voxkernel.embedders.columns import check_counts, lowest_columns, sample_frames
+from voxkernel.embedders.covariance import check_counts, lowest_columns, sample_frames
 from voxkernel.embedders.protocol import TrainingFrames
-from voxkernel.models.tdnn import Layer, forward, pool, receptive_field
-from voxkernel.models.tdnn_training import Classifier, Trainer
+from voxkernel.models.tdnn import Layer, pool, receptive_field, train_layers
 
 CROPS = 64  # in a batch
 CROP_FRAMES = 120
 MAX_FRAMES = 16_000_000  # held in memory, at two bytes a feature; a larger corpus is sampled
-_FREEZING_CROPS = 512
-_STEPS_BETWEEN_REPORTS = 500
-
-log = logging.getLogger(__name__)
 
 
 @stored("tdnn-embedder")
@@ -46,7 +40,7 @@ class TdnnSettings:
     width: int = 192  # of the two layers with context
     units: int = 512  # that are pooled
     steps: int = 3000
-    networks: int = 1  # trained side by side, from different starts
+    networks: int = 1  # trained from different starts
 
     def __post_init__(self) -> None:
         check_counts("features", self.features)
@@ -59,18 +53,15 @@ class TdnnSettings:
         # Short of unit variance, so that the noisy high cepstra start with less say.
         deviation = np.maximum(sample[:, columns].std(axis=0), 1e-4)
         scale = (deviation**-0.7 * np.median(deviation) ** -0.3).astype(np.float32)
-        learn = partial(self._learn, _Crops(data, columns, scale))
-        return TdnnEmbedder(columns, scale, tuple(data.map(learn, data.rng.spawn(self.networks))))
-
-    def _learn(self, crops: "_Crops", rng: np.random.Generator) -> tuple[Layer, ...]:
-        shapes = [(5, 2, self.width), (3, 2, self.width), (1, 1, self.units)]
-        classifier = Classifier.random(sum(self.features), shapes, int(crops.speakers.max()) + 1, rng)
-        trainer = Trainer(classifier, self.steps, rng)
-        for step in range(1, self.steps + 1):
-            loss = trainer.step(*crops.draw(CROPS, rng))
-            if step % _STEPS_BETWEEN_REPORTS == 0:
-                log.info("Network: step %d of %d, loss %.2f", step, self.steps, loss)
-        return tuple(one.frozen() for one in forward(classifier.layers, crops.draw(_FREEZING_CROPS, rng)[0]))
+        crops, shapes = (
+            _Crops(data, columns, scale),
+            [(5, 2, self.width), (3, 2, self.width), (1, 1, self.units)],
+        )
+        draw, speakers = partial(crops.draw, CROPS, data.rng), int(crops.speakers.max()) + 1
+        seeds = data.rng.integers(2**31, size=self.networks).tolist()
+        return TdnnEmbedder(
+            columns, scale, tuple(train_layers(shapes, draw, speakers, self.steps, x) for x in seeds)
+        )
 
 
 class _Crops:

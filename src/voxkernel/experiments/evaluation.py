@@ -10,8 +10,8 @@ import numpy as np
 from voxkernel.archive import check_writable
 from voxkernel.arrays import Indices, Mask, Pairs
 from voxkernel.corpus.cells import SEXES, UNSTATED, composed
+from voxkernel.corpus.enrolments import labels_of, with_model_columns
 from voxkernel.corpus.faults import quote
-from voxkernel.corpus.keys import labels_of, with_model_columns
 from voxkernel.corpus.layouts import SPEAKER_HEADINGS, heading_key
 from voxkernel.corpus.scores import Scored, read_labelled_scores, read_systems
 from voxkernel.corpus.tables import Column, ListPath

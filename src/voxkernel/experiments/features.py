@@ -22,10 +22,10 @@ from voxkernel.corpus.tables import ListPath
 from voxkernel.errors import BadRequest, TooLittleSpeech, UnusableAudio
 from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.frontend.spectrum import FRAME_MS, SHIFT_MS
-from voxkernel.recipes.workers import workers
+from voxkernel.parallel.pool import workers
 
 if TYPE_CHECKING:
-    from voxkernel.recipes.model import ModelSource
+    from voxkernel.system.model import ModelSource
 
 Kind = Literal["plp", "mfcc", "frames", "vector"]
 _NOT_IN_KEYS = re.compile(r"[\s/\\\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -85,10 +85,10 @@ def _extractor(kind: Kind, model: "ModelSource") -> Callable[[Clip], Floats]:
         return partial(kaldi_features, kind=kind)
     if kind not in ("frames", "vector"):
         raise BadRequest(f"{kind!r} is not a kind of features. Choose plp, mfcc, frames or vector.")
-    from voxkernel.recipes.model import load_model
+    from voxkernel.system.model import load_model
 
-    system = load_model(model).system()
-    return system.frames if kind == "frames" else system.vector
+    extractor = load_model(model).system().extractor
+    return extractor.frames if kind == "frames" else extractor.vector
 
 
 def _attempt(extract: Callable[[Clip], Floats], clip: Clip) -> Floats | UnusableAudio:

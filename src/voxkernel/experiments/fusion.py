@@ -9,7 +9,7 @@ import numpy as np
 
 from voxkernel import archive
 from voxkernel.arrays import Doubles, Scores
-from voxkernel.corpus.keys import labels_of
+from voxkernel.corpus.enrolments import labels_of
 from voxkernel.corpus.scores import read_systems, write_scores
 from voxkernel.corpus.tables import ListPath
 from voxkernel.corpus.trials import Trials, read_trials

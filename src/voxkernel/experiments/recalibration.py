@@ -7,24 +7,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from voxkernel.arrays import Doubles, Mask, Pairs, Scores
+from voxkernel.arrays import Pairs, groups
 from voxkernel.corpus.enrolments import Experiment, read_experiment
 from voxkernel.corpus.tables import ListPath
 from voxkernel.errors import BadList, CorpusTooSmall
-from voxkernel.experiments.trials import Run, run_trials
-from voxkernel.recipes.calibrate import count_speaker_pairs
-from voxkernel.recipes.model import Model, ModelSource, load_model
+from voxkernel.experiments.trials import run_trials
 from voxkernel.scoring.bootstrap import link_speakers
 from voxkernel.scoring.calibration import TRIALS_PER_SPEAKER_PAIR, smallest_far
 from voxkernel.scoring.metrics import cllr
-from voxkernel.service.catalog import Catalog
+from voxkernel.scoring.trials import LabelledScores
 from voxkernel.service.decisions import percent
-from voxkernel.service.recalibration import adopt, model_in_use, restore
+from voxkernel.service.registry import Registry
 from voxkernel.store.database import Store
-from voxkernel.verifiers.adaptation import LEAST_CALIBRATED_FAR
-from voxkernel.verifiers.fused import conditions
-from voxkernel.verifiers.protocol import groups
-from voxkernel.verifiers.system import DEFAULT_FAR, System
+from voxkernel.system.model import Model, ModelSource, load_model
+from voxkernel.system.system import DEFAULT_FAR, System
+from voxkernel.system.voice import LEAST_CALIBRATED_FAR
 
 log = logging.getLogger(__name__)
 _FEWEST_TARGETS = 10
@@ -92,10 +89,12 @@ def calibrate(
     if experiment.trials.labels is None:
         raise BadList(f"{trials}: has no labels. Calibration needs target or nontarget on each line.")
     with Store(store) if store else nullcontext() as opened:
-        model = model_in_use(opened, Catalog(model, opened.label)) if opened else load_model(model)
+        registry = Registry(opened, model) if opened else None
+        model = registry.in_use() if registry else load_model(model)
         run = run_trials(model.system(), experiment, channel=channel, jobs=jobs, progress=progress)
         labels, speakers = experiment.trials.labels[run.usable], _speakers(experiment)[run.usable]
-        system, refits = _refit(model.system(), run, labels, speakers, far)
+        labelled = LabelledScores(run.scores, labels, speakers, np.zeros(len(labels), np.intp))
+        system, refits = _refit(model.system(), labelled, far, trials)
         if opened and system.smallest_far > DEFAULT_FAR >= model.system().smallest_far:
             raise CorpusTooSmall(
                 f"{trials}: supports no false-accept rate under {system.smallest_far:g}, so the store "
@@ -104,15 +103,15 @@ def calibrate(
         if system.smallest_far > LEAST_CALIBRATED_FAR >= model.system().smallest_far:
             _warn_of_weaker_support(system.smallest_far)
         model = model.recalibrated(system)
-        if opened:
-            adopt(opened, model)
+        if registry:
+            registry.adopt(model)
     return Calibrated(model, far, refits, run.unusable)
 
 
 def reset_calibration(store: str | os.PathLike[str], *, model: ModelSource = None) -> None:
-    """Undo `calibrate` in a store. `model` is the one that enrolled its people, as it was trained."""
+    """Undo `calibrate` in a store. With `model`, only for the people whom it enrolled."""
     with Store(store) as opened:
-        restore(opened, load_model(model))
+        Registry(opened, model).reset()
 
 
 def _warn_of_weaker_support(smallest: float) -> None:
@@ -125,27 +124,26 @@ def _warn_of_weaker_support(smallest: float) -> None:
     )
 
 
-def _refit(old: System, run: Run, labels: Mask, speakers: Pairs, far: float) -> tuple[System, list[Refit]]:
+def _refit(old: System, trials: LabelledScores, far: float, path: ListPath) -> tuple[System, list[Refit]]:
     calibrations, refits, shortfalls = list(old.calibrations), [], []
-    for condition, at in groups(conditions(run.measures)):
-        own = run.raw[at], run.measures[at], labels[at]
+    for condition, at in groups(trials.scores.conditions):
+        own = trials[at]
         name, calibration = old.condition_names[condition], old.calibration_for(condition)
-        targets, impostors = int(labels[at].sum()), speakers[at][~labels[at]]
-        pairs = count_speaker_pairs(impostors) if len(impostors) else 0
-        if targets < _FEWEST_TARGETS or smallest_far(len(impostors), pairs) > far:
+        targets, impostors = int(own.targets.sum()), int((~own.targets).sum())
+        if targets < _FEWEST_TARGETS or smallest_far(own) > far:
             shortfalls.append(
-                f"{name}: {targets} target trials, and {len(impostors)} non-target trials between "
-                f"{pairs} pairs of speakers"
+                f"{name}: {targets} target trials, and {impostors} non-target trials between "
+                f"{own.speaker_pairs} pairs of speakers"
             )
             continue
-        calibrations[condition] = fitted = calibration.refitted(*own, pairs)
+        calibrations[condition] = fitted = calibration.refitted(own)
         before, after = (
-            _rates(replace(old, calibrations=(one,) * 3), far, *own) for one in (calibration, fitted)
+            _rates(replace(old, calibrations=(one,) * 3), far, own) for one in (calibration, fitted)
         )
-        refits.append(Refit(name, targets, len(impostors), fitted.smallest_far, before, after))
+        refits.append(Refit(name, targets, impostors, fitted.smallest_far, before, after))
     if not refits:
         raise CorpusTooSmall(
-            f"{run.trials.path}: too few usable trials ({'; '.join(shortfalls) or 'none'}). "
+            f"{path}: too few usable trials ({'; '.join(shortfalls) or 'none'}). "
             f"A rate of {far:g} needs {_FEWEST_TARGETS} targets, and {3 / far:.0f} non-targets between "
             f"{3 / far / TRIALS_PER_SPEAKER_PAIR:.0f} pairs of speakers. Add trials."
         )
@@ -160,9 +158,9 @@ def _speakers(experiment: Experiment) -> Pairs:
     return link_speakers(sides, sides[experiment.trials.labels])
 
 
-def _rates(system: System, far: float, raw: Scores, measures: Doubles, labels: Mask) -> Rates:
-    decided = system.judge(raw, measures, far=max(far, system.smallest_far))
-    accepted = decided.accepted
+def _rates(system: System, far: float, trials: LabelledScores) -> Rates:
+    decided = system.judge(trials.scores, far=max(far, system.smallest_far))
+    accepted, labels = decided.accepted, trials.targets
     return Rates(
         float(accepted[~labels].mean()), float(1 - accepted[labels].mean()), cllr(decided.scores, labels)
     )

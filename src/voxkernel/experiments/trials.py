@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from voxkernel.arrays import Doubles, Indices, Map, Mask, Scores
+from voxkernel.arrays import Indices, Map, Mask, Scores
 from voxkernel.audio.decode import as_clip
 from voxkernel.audio.recording import Clip
 from voxkernel.corpus.enrolments import Experiment, read_experiment
@@ -17,18 +17,14 @@ from voxkernel.corpus.tables import ListPath
 from voxkernel.corpus.trials import Trials
 from voxkernel.errors import BadList, BadRequest, UnusableAudio
 from voxkernel.experiments.adapting import run_adapting
-from voxkernel.recipes.model import ModelSource, load_model
-from voxkernel.recipes.progress import with_progress
-from voxkernel.recipes.workers import workers
+from voxkernel.parallel.pool import workers
+from voxkernel.parallel.progress import with_progress
 from voxkernel.scoring.metrics import Cost, as_cost
-from voxkernel.service.enrolment import extended
-from voxkernel.service.listening import hear_file
-from voxkernel.service.voices import SPEAKER
-from voxkernel.verifiers.adaptation import Mode
-from voxkernel.verifiers.blocks import measure_in_blocks
-from voxkernel.verifiers.fused import CROSSED, MICROPHONE, Observation
-from voxkernel.verifiers.passphrase import PASSPHRASE
-from voxkernel.verifiers.system import DEFAULT_FAR, System
+from voxkernel.scoring.trials import RawScores
+from voxkernel.system.model import PASSPHRASE, SPEAKER, ModelSource, load_model
+from voxkernel.system.system import DEFAULT_FAR, System
+from voxkernel.system.voice import Adaptation, enrolled
+from voxkernel.verifiers.fused import measure_in_blocks
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +35,7 @@ class Run:
 
     trials: Trials
     usable: Mask  # (N,)
-    raw: Scores  # of the usable trials
-    measures: Doubles
+    scores: RawScores  # of the usable trials
     unusable: list[str]  # why each file was refused
 
 
@@ -61,7 +56,7 @@ def score(
     *,
     model: ModelSource = None,
     passphrase: bool = False,
-    adapt: Mode | str = Mode.NONE,
+    adapt: Adaptation | str = Adaptation.NONE,
     decisions: bool = False,
     far: float = DEFAULT_FAR,
     cost: Cost | str | None = None,
@@ -77,31 +72,31 @@ def score(
     With `adapt`, trials run in order, a day apart, and each is scored before it may change its model.
     Only "supervised" reads the labels.
     """
-    if adapt not in tuple(Mode):
-        raise BadRequest(f"adapt is one of {', '.join(Mode)}; not {adapt!r}.")
+    if adapt not in tuple(Adaptation):
+        raise BadRequest(f"adapt is one of {', '.join(Adaptation)}; not {adapt!r}.")
     system = load_model(model).system(PASSPHRASE if passphrase else SPEAKER)
     cost = None if cost is None else as_cost(cost)
     if decisions and not cost:
         system.check_far(far)
     experiment = read_experiment(enroll, trials, tests=tests, root=root)
-    if adapt == Mode.SUPERVISED and experiment.trials.labels is None:
+    if adapt == Adaptation.SUPERVISED and experiment.trials.labels is None:
         raise BadList(
             f"{trials}: has no labels, and supervised adaptation learns from the targets. Add them."
         )
     run = run_trials(
         system,
         experiment,
-        adapt=Mode(adapt),
+        adapt=Adaptation(adapt),
         channel=channel,
         jobs=jobs,
         scheduler=scheduler,
         progress=progress,
     )
     scores, accepted = np.full(len(run.usable), -np.inf), None
-    scores[run.usable] = system.llr(run.raw, run.measures)
+    scores[run.usable] = system.llr(run.scores)
     if decisions:
         accepted = np.zeros(len(scores), bool)
-        accepted[run.usable] = system.judge(run.raw, run.measures, far=far, cost=cost).accepted
+        accepted[run.usable] = system.judge(run.scores, far=far, cost=cost).accepted
     return Scored(run.trials, scores, accepted, run.unusable)
 
 
@@ -109,7 +104,7 @@ def run_trials(
     system: System,
     experiment: Experiment,
     *,
-    adapt: Mode = Mode.NONE,
+    adapt: Adaptation = Adaptation.NONE,
     channel: int | None,
     jobs: int | None,
     scheduler: str | None = None,
@@ -122,20 +117,24 @@ def run_trials(
         def step(label: str) -> Map:
             return with_progress(pool, label) if progress else pool
 
-        def hear(clips: Collection[Clip], how: Callable[[Clip], object], label: str) -> dict[Clip, Any]:
+        def observe_all(
+            clips: Collection[Clip], how: Callable[[Clip], object], label: str
+        ) -> dict[Clip, Any]:
             return dict(zip(clips, step(label)(partial(_observe, how, channel), clips), strict=True))
 
         observe: Callable[[Clip], object] = (
-            system.observe if adapt == Mode.NONE else partial(hear_file, system)
+            system.observe if adapt == Adaptation.NONE else system.extractor.observe_file
         )
-        results = hear(files, observe, "observing enrolments")
+        results = observe_all(files, observe, "observing enrolments")
         seen = _usable(results)
         enrolments = [[seen[clip] for clip in own if clip in seen] for own in experiment.enrolments]
-        enroll = system.enroll if adapt == Mode.NONE else partial(extended, system, None)
-        enrolled = list(step("enrolling")(enroll, filter(None, enrolments)))
-        if adapt == Mode.NONE and not any(each.quality.narrowband for each in enrolled):
-            observe = partial(_observe_for_wideband, system)
-        results |= hear([clip for clip in experiment.tests if clip not in files], observe, "observing tests")
+        enroll = system.enroll if adapt == Adaptation.NONE else partial(enrolled, system)
+        models = list(step("enrolling")(enroll, filter(None, enrolments)))
+        if adapt == Adaptation.NONE:
+            observe = system.observer(against=models)
+        results |= observe_all(
+            [clip for clip in experiment.tests if clip not in files], observe, "observing tests"
+        )
         seen = _usable(results)
         pairs = np.column_stack(
             [
@@ -145,18 +144,16 @@ def run_trials(
         )
         usable = pairs.min(axis=1) >= 0
         tests, pairs = [seen[clip] for clip in experiment.tests if clip in seen], pairs[usable]
-        if adapt == Mode.NONE:
-            raw, measures = measure_in_blocks(
-                system.extractor.verifier, enrolled, tests, pairs, step("scoring")
-            )
+        if adapt == Adaptation.NONE:
+            scores = measure_in_blocks(system.measure, models, tests, pairs, step("scoring"))
         else:
             labels = experiment.trials.labels
-            vouched = labels[usable] if adapt == Mode.SUPERVISED and labels is not None else None
-            raw, measures, _ = run_adapting(system, enrolled, tests, pairs, vouched, step("adapting"))
+            vouched = labels[usable] if adapt == Adaptation.SUPERVISED and labels is not None else None
+            scores, _ = run_adapting(system, models, tests, pairs, vouched, step("adapting"))
     unusable = list(dict.fromkeys(result for result in results.values() if isinstance(result, str)))
     for reason in unusable:
         log.warning("Unusable: %s", reason)
-    return Run(experiment.trials, usable, raw, measures, unusable)
+    return Run(experiment.trials, usable, scores, unusable)
 
 
 def _observe(observe: Callable[[Clip], object], channel: int | None, clip: Clip) -> object:
@@ -165,13 +162,6 @@ def _observe(observe: Callable[[Clip], object], channel: int | None, clip: Clip)
         return observe(as_clip(clip, channel))
     except UnusableAudio as error:
         return str(error)
-
-
-def _observe_for_wideband(system: System, clip: Clip) -> Observation:
-    """Only the parts that wideband voiceprints will be scored with."""
-    heard, parts = system.observe(clip, lazily=True), system.extractor.verifier.parts
-    condition = CROSSED if heard.quality.narrowband else MICROPHONE
-    return replace(heard, parts={name: heard.parts[name] for name in parts if parts[name].weights[condition]})
 
 
 def _usable(results: dict[Clip, Any]) -> dict[Clip, Any]:

@@ -1,11 +1,11 @@
-"""From band energies to liftered cepstra c_1 ... c_n, as Kaldi computes them."""
+"""From band energies to liftered cepstra c_1 ... c_n and their deltas, as Kaldi computes them."""
 
 from functools import cache
 
-import numba
 import numpy as np
 
 from voxkernel.arrays import Doubles, Floats, Frames
+from voxkernel.compiling import compiled
 
 LIFTER = 22
 MIN_LPC_ORDER = 12  # Kaldi's default; more cepstra than that raise the order to their number
@@ -36,9 +36,16 @@ def _lifter(cepstra: int) -> Floats:
 
 
 @cache
+def dct_matrix(bands: int, cepstra: int) -> Floats:
+    """The DCT-II without scaling (bands, cepstra), from c0."""
+    return np.cos(np.pi * np.outer(np.arange(bands) + 0.5, np.arange(cepstra)) / bands).astype(np.float32)
+
+
+@cache
 def _liftered_dct(filters: int, cepstra: int) -> Floats:
-    angles = np.outer(np.arange(filters) + 0.5, np.arange(1, cepstra + 1)) * np.pi / filters
-    return np.asarray(np.sqrt(2 / filters) * np.cos(angles) * _lifter(cepstra), np.float32)
+    return np.asarray(
+        np.sqrt(2 / filters) * dct_matrix(filters, cepstra + 1)[:, 1:] * _lifter(cepstra), np.float32
+    )
 
 
 @cache
@@ -49,7 +56,7 @@ def _inverse_dft(filters: int, order: int) -> Doubles:
     return np.asarray(cosines[:, 1:-1] / (filters + 1))
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _levinson(r: Floats, a: Floats, c: Floats) -> None:
     """From autocorrelations `r`, fill the zeroed predictor `a` and its cepstra `c`, all (order + 1, T).
 
@@ -77,3 +84,17 @@ def _levinson(r: Floats, a: Floats, c: Floats) -> None:
             share = np.float32(j / n)
             for t in range(frames):
                 c[n, t] -= share * c[j, t] * a[n - j, t]
+
+
+def append_deltas(frames: Frames, order: int) -> Frames:
+    """Append `order` derivatives, each a regression over five frames: (T, D) -> (T, D * (order + 1)).
+
+    As in Kaldi's add-deltas, the first and last frames are repeated beyond the ends.
+    """
+    total = len(frames)
+    x = frames.take(np.arange(-2 * order, total + 2 * order) if total else [], axis=0, mode="clip")
+    columns = [frames]
+    for remaining in reversed(range(order)):
+        x = (x[3:-1] - x[1:-3]) * np.float32(0.1) + (x[4:] - x[:-4]) * np.float32(0.2)
+        columns.append(x[2 * remaining : 2 * remaining + total])
+    return np.hstack(columns)

@@ -12,6 +12,7 @@ from voxkernel.audio.recording import Recording
 from voxkernel.audio.resample import resample
 from voxkernel.errors import NoSpeech, TooLittleSpeech
 from voxkernel.frontend import spectrum
+from voxkernel.frontend.bands import band_powers, is_narrowband
 from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.frontend.runs import bridge, decibels, smooth
 
@@ -45,7 +46,7 @@ def find_sound(recording: Recording, *, min_seconds: float = 0.03, bands: FrontE
     peak = float(np.abs(samples).max(initial=0))
     if peak < 1e-5:
         raise _silence(recording)
-    found = locate(band_powers(samples / peak, bands), bands)
+    found = locate(mel_powers(samples / peak, bands), samples / peak, bands.rate)
     if not found.noise.any() and np.var(samples) < 10 ** (_FAINT_DBFS / 10) and _is_steady(found.power):
         raise _silence(recording)
     seconds = found.mask.sum() * spectrum.SHIFT_MS / 1000
@@ -57,7 +58,7 @@ def find_sound(recording: Recording, *, min_seconds: float = 0.03, bands: FrontE
     return found
 
 
-def band_powers(samples: Samples, bands: FrontEnd) -> Frames:
+def mel_powers(samples: Samples, bands: FrontEnd) -> Frames:
     """The power in each band (T, B), tilted so that vowels and hisses weigh about the same."""
     hz = band_centres(bands)
     emphasis = np.abs(1 - spectrum.PREEMPHASIS * np.exp(2j * np.pi * hz / bands.rate)) ** 2
@@ -70,14 +71,15 @@ def band_centres(bands: FrontEnd) -> Floats:
     return spectrum.mel_edges(bands.filters, bands.low_hz, bands.high_hz or bands.rate / 2)[1:-1]
 
 
-def locate(power: Frames, bands: FrontEnd) -> FoundSound:
-    """The background and the sound in `band_powers`, which are smoothed over three frames on the way."""
+def locate(power: Frames, samples: Samples, rate: int) -> FoundSound:
+    """The background and the sound in the samples' `mel_powers`, which are smoothed over three frames."""
     if not len(power):
         return FoundSound(power, np.zeros(power.shape[1], np.float32), np.zeros(0, bool), narrowband=False)
     power = smooth(power).astype(np.float32)
     noise = np.zeros(power.shape[1], np.float32) if _is_steady(power) else _noise(power)
     mask = _without_strays(sounding(power, noise, RANGE_DB), excess(power, noise))
-    return FoundSound(power, noise, mask, _is_narrowband(power, band_centres(bands)))
+    coarse = band_powers(samples, rate)
+    return FoundSound(power, noise, mask, is_narrowband(coarse, mask[: len(coarse)]))
 
 
 def loud_level(power: Frames, noise: Floats) -> float:
@@ -115,13 +117,6 @@ def _noise(power: Frames) -> Floats:
         return np.asarray(live.min(axis=0) / 2)
     levels = decibels(live + 1e-6 * live.mean()).mean(axis=1)
     return np.asarray(live[levels <= np.quantile(levels, 0.08) + 1.5].mean(axis=0))
-
-
-def _is_narrowband(power: Frames, hz: Floats) -> bool:
-    """A wideband recording has something above 4.5 kHz, if only the room, in a fifth of its frames."""
-    live = _live(power)
-    high, middle = live[:, hz > 4500].mean(axis=1), live[:, (hz > 2000) & (hz < NARROW_HZ)].mean(axis=1)
-    return bool(np.quantile(decibels(high) - decibels(middle), 0.8) < -25)
 
 
 def _without_strays(mask: Mask, above: Floats) -> Mask:

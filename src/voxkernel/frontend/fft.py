@@ -8,10 +8,10 @@ butterfly splits a remainder by z**2n - w**2 into those by z**n - w and z**n + w
 from functools import cache
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from voxkernel.arrays import Floats, Indices
+from voxkernel.compiling import compiled
 
 
 class Plan(NamedTuple):
@@ -50,7 +50,7 @@ def plan(size: int) -> Plan:
     return Plan(table[:, :4].astype(np.intp), roots.astype(np.float32), bins)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def transform(values: Floats, lanes: int, butterflies: Indices, roots: Floats) -> None:
     """Run a plan in place on `values`, an array (size, lanes) made flat."""
     for step in range(len(butterflies)):

@@ -1,6 +1,7 @@
 """A front end: the settings that turn speech into frames of features."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, get_args, get_type_hints
 
@@ -9,8 +10,7 @@ import numpy as np
 from voxkernel.archive import stored
 from voxkernel.arrays import Floats, Frames, Indices, Mask, Samples
 from voxkernel.frontend import spectrum
-from voxkernel.frontend.cepstra import MIN_LPC_ORDER, mfcc, plp
-from voxkernel.frontend.deltas import append_deltas
+from voxkernel.frontend.cepstra import MIN_LPC_ORDER, append_deltas, mfcc, plp
 from voxkernel.frontend.runs import widen
 from voxkernel.frontend.warping import warp
 
@@ -78,13 +78,16 @@ class FrontEnd:
         """The kept frames, with their deltas, normalised (T, features)."""
         samples = self._cleaned(speech)
         gain = self.scale if self.normalize == "none" else _levelling_gain(samples)
-        static, log_energy = self._analyse(samples, gain, speech.mask)
+        static, log_energy = self._analyse(spectrum.band_energies, samples, gain, speech.mask)
         kept = self._kept(speech.mask[: len(static)], log_energy)
         return self._normalized(append_deltas(static, self.deltas)[kept])
 
     def static(self, samples: Samples) -> Frames:
-        """Cepstra or log band energies, then any log energy, for every frame of samples at `rate`."""
-        return self._analyse(samples, self.scale)[0]
+        """Cepstra or log band energies, then any log energy, for every frame of samples at `rate`.
+
+        This serves bulk work, so it is worth loading the compiled spectrum, which one decision is not.
+        """
+        return self._analyse(spectrum.compiled_band_energies, samples, self.scale)[0]
 
     @property
     def _top_hz(self) -> float:
@@ -112,9 +115,15 @@ class FrontEnd:
             samples = wiener_filter(samples, self.rate, speech.mask)
         return samples
 
-    def _analyse(self, samples: Samples, gain: float, is_speech: Mask | None = None) -> tuple[Frames, Floats]:
+    def _analyse(
+        self,
+        energies: Callable[..., tuple[Frames, Floats]],
+        samples: Samples,
+        gain: float,
+        is_speech: Mask | None = None,
+    ) -> tuple[Frames, Floats]:
         window = spectrum.taper(self.window, self.rate)
-        bands, energy = spectrum.band_energies(samples, self.rate, bank=self._bank, window=window, gain=gain)
+        bands, energy = energies(samples, self.rate, bank=self._bank, window=window, gain=gain)
         if self.band_floor and is_speech is not None and is_speech[: len(bands)].any():
             bands += self.band_floor * bands[np.flatnonzero(is_speech[: len(bands)])].mean(axis=0)
         static, log_energy = np.empty((len(bands), self._static_features), np.float32), np.log(energy)

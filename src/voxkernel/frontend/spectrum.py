@@ -3,10 +3,11 @@
 from functools import cache
 from typing import NamedTuple
 
-import numba
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from voxkernel.arrays import Doubles, Floats, Frames, Indices, Samples
+from voxkernel.compiling import compiled
 from voxkernel.frontend import fft
 
 FRAME_MS = 25
@@ -32,6 +33,7 @@ class Bank(NamedTuple):
     filters: int
     taps: Indices  # (weights, 3): the two rows where the FFT leaves a bin, then the filter
     weights: Floats
+    matrix: Floats  # (2 * bins, filters): the same, for a row of each bin's two parts
 
     @property
     def has_empty_filter(self) -> bool:
@@ -47,7 +49,8 @@ def mel_bank(rate: int, filters: int, low_hz: float, high_hz: float) -> Bank:
     heights = 1 - np.abs(mels - edges[1:-1]) / (edges[1] - edges[0])
     bins, bands = np.nonzero(heights > 0)
     taps = np.column_stack([fft.plan(size).bins[bins + 1], bands])
-    return Bank(filters, taps, heights[bins, bands].astype(np.float32))
+    matrix = np.pad(heights.clip(min=0), ((1, 1), (0, 0))).repeat(2, axis=0).astype(np.float32)
+    return Bank(filters, taps, heights[bins, bands].astype(np.float32), matrix)
 
 
 @cache
@@ -61,6 +64,26 @@ def band_energies(
     samples: Samples, rate: int, *, bank: Bank, window: Floats, gain: float
 ) -> tuple[Frames, Floats]:
     """The energy of `gain * samples` in each band (T, filters) and in each raw frame (T,), floored."""
+    total, size = count_frames(len(samples), rate), _fft_size(rate)
+    bands, energy = np.empty((total, bank.filters), np.float32), np.empty(total, np.float32)
+    padded, weights = np.zeros((LANES, size), np.float32), window * np.float32(gain * size)
+    frames = sliding_window_view(samples, len(window))[:: rate * SHIFT_MS // 1000] if total else samples[:0]
+    for start in range(0, total, LANES):
+        rows, block = slice(start, start + LANES), frames[start : start + LANES]
+        block = block - block.mean(axis=1, keepdims=True)
+        energy[rows] = np.einsum("ti,ti->t", block, block)
+        block -= np.float32(PREEMPHASIS) * np.column_stack([block[:, 0], block[:, :-1]])
+        np.multiply(block, weights, out=padded[: len(block), : len(window)])
+        # With the default norm, numpy leaves its vectorised float32 path.
+        parts = np.fft.rfft(padded[: len(block)], norm="forward").view(np.float32)
+        np.matmul(np.square(parts, out=parts), bank.matrix, out=bands[rows])
+    return np.maximum(bands, FLOOR, out=bands), np.maximum(energy * np.float32(gain**2), FLOOR)
+
+
+def compiled_band_energies(
+    samples: Samples, rate: int, *, bank: Bank, window: Floats, gain: float
+) -> tuple[Frames, Floats]:
+    """`band_energies` at a fraction of the cost for each frame, after a third of a second to load numba."""
     total, shift, plan = count_frames(len(samples), rate), rate * SHIFT_MS // 1000, fft.plan(_fft_size(rate))
     bands, energy = np.empty((total, bank.filters), np.float32), np.empty(total, np.float32)
     # Time is last in these: a column of `hops` is 10 ms of samples, and one of the others is a frame.
@@ -95,7 +118,7 @@ def _fill_columns(hops: Floats, samples: Samples) -> None:
         hops[:rest, whole] = samples[-rest:]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _cut_frames(hops: Floats, window: Floats, frames: Floats, mean: Floats, energy: Floats) -> None:
     """Remove each frame's mean, sum its energy, pre-emphasise and taper it. The sums start at zero."""
     shift, lanes = len(hops), len(mean)
@@ -115,7 +138,7 @@ def _cut_frames(hops: Floats, window: Floats, frames: Floats, mean: Floats, ener
         before = x
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _pool_bins(spectra: Floats, taps: Indices, weights: Floats, bands: Floats) -> None:
     for k in range(len(taps)):
         real, imaginary, band, weight = (

@@ -1,28 +1,54 @@
-"""A recording with its speech found: what every front end starts from."""
+"""A recording with its speech found and measured: what every front end starts from."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 
-from voxkernel.arrays import Frames, Mask, Samples
+from voxkernel.archive import stored
+from voxkernel.arrays import Frames, Mask, Samples, Vector
 from voxkernel.audio.decode import NARROW_RATE, WIDE_RATE, read_pieces
 from voxkernel.audio.recording import Audio, Recording
 from voxkernel.audio.resample import resample
 from voxkernel.errors import NoSpeech, TooLittleSpeech
-from voxkernel.frontend.bands import band_powers
-from voxkernel.frontend.bandwidth import is_narrowband
-from voxkernel.frontend.quality import Quality
+from voxkernel.frontend.bands import band_powers, is_narrowband
 from voxkernel.frontend.vad import find_activity
 from voxkernel.frontend.voice import WORD_FRAMES, find_beeps, is_voice
 
+
+@stored("quality")
+@dataclass(frozen=True)
+class Quality:
+    """How much speech there is, and how good: what calibration needs to know."""
+
+    seconds: float  # of speech
+    narrowband: bool  # the signal stops near 4 kHz, whatever the file's rate
+    snr_db: float  # speech level over the noise floor
+
+    def __add__(self, other: "Quality") -> "Quality":
+        seconds = self.seconds + other.seconds
+        snr_db = (self.seconds * self.snr_db + other.seconds * other.snr_db) / max(seconds, 1e-9)
+        return Quality(seconds, self.narrowband or other.narrowband, snr_db)
+
+    def __mul__(self, weight: float) -> "Quality":
+        return replace(self, seconds=self.seconds * weight)
+
+
+# What makes a recording a telephone one: its bandwidth, or first the `condition` that its list gave.
+ConditionRule = Literal["bandwidth", "labels"]
+
 FRAMES_PER_SECOND = 100
+_IS_TELEPHONE = {
+    **dict.fromkeys(["phone", "telephone", "tel", "call", "phonecall", "cts"], True),
+    **dict.fromkeys(["interview", "int", "microphone", "mic"], False),
+}
 _GLIMPSE_SECONDS = 0.5  # in less, a vowel may fill the recording and leave no floor to stand out from
 
 
 @dataclass(frozen=True, eq=False)
 class Speech:
-    """Remembers what was computed from it, so fused systems share the work."""
+    """A recording and its speech frames. It keeps the features made from it, so fused parts share them."""
 
     recording: Recording
     mask: Mask  # (T,), one for each whole 25 ms frame, every 10 ms; the same at any rate
@@ -41,6 +67,14 @@ class Speech:
         if frontend not in self._frames:
             self._frames[frontend] = frontend(self)
         return self._frames[frontend]
+
+    def vector(self, frontend: Callable[["Speech"], Frames], embedder: Any) -> Vector:
+        """The embedder's vector of the front end's frames."""
+        return np.asarray(embedder.embed(self.frames(frontend)), np.float32)
+
+    @property
+    def sex(self) -> str | None:
+        return self.recording.sex
 
 
 def detect_speech(recording: Recording) -> Speech:
@@ -80,3 +114,11 @@ def speech_pieces(audio: Audio, *, min_seconds: float) -> Iterator[Speech]:
             f"{recording.source}: too short: found {seconds:.2f} s of speech, need {min_seconds:g} s. "
             "Record again and speak for longer."
         )
+
+
+def with_condition(speech: Speech, rule: ConditionRule) -> Speech:
+    """The speech, marked as a call or an interview: by its list if that says, and else by its bandwidth."""
+    telephone = _IS_TELEPHONE.get(speech.recording.condition or "", speech.quality.narrowband)
+    recording = replace(speech.recording, condition="phone" if telephone else "interview")
+    quality = replace(speech.quality, narrowband=telephone) if rule == "labels" else speech.quality
+    return replace(speech, recording=recording, quality=quality)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from voxkernel.arrays import Floats, Frames, Indices, Mask, Samples
-from voxkernel.frontend.bands import LOW
+from voxkernel.frontend.bands import LOW, band_powers
 from voxkernel.frontend.runs import decibels, find_runs
 
 _BIN_HZ = 20  # a 50 ms window, which resolves the harmonics of a deep voice
@@ -69,13 +69,22 @@ def find_beeps(samples: Samples, rate: int, mask: Mask) -> Mask:
     return beeps
 
 
+def median_pitch(samples: Samples, rate: int, mask: Mask) -> float:
+    """In Hz, from 65 to 450, over the louder frames of `mask`."""
+    periods = np.arange(36, 248) / 16_000
+    frames = _loud_frames(band_powers(samples, rate), mask)
+    likeness = _ripples(_spectra(samples, rate, frames)[:, :_PITCH_BINS]) @ _combs(periods)
+    # Every multiple of the period fits too, so a shorter one is preferred.
+    return float(np.median(1 / periods[(likeness * periods**-0.25).argmax(axis=1)]))
+
+
 def measure_structure(samples: Samples, rate: int, powers: Frames, mask: Mask) -> Structure:
     spectra = _spectra(samples, rate, _loud_frames(powers, mask))
     ripples = _ripples(spectra[:, :_PITCH_BINS])
     directions = ripples / (np.linalg.norm(ripples, axis=1, keepdims=True) + 1e-12)
     heights = _peak_heights(spectra)
     return Structure(
-        periodicity=float(_quantile((ripples @ _combs()).max(axis=1), 0.6)),
+        periodicity=float(_quantile((ripples @ _PITCH_COMBS).max(axis=1), 0.6)),
         third_peak_db=float(_quantile(heights[:, 1], 0.75)),
         reshaping_db=float(_quantile(np.abs(heights - _quantile(heights, 0.5)), 0.5).mean()),
         sameness=float(np.square(directions.mean(axis=0)).sum()),
@@ -131,9 +140,11 @@ def _blur() -> Floats:
     return np.asarray(weights / weights.sum(axis=0), np.float32)
 
 
-@cache
-def _combs() -> Floats:
-    """From power to the autocorrelation at `_PERIODS`, divided by the Hann window's own: (bins, periods)."""
-    lag = _PERIODS * _BIN_HZ
+def _combs(periods: Floats) -> Floats:
+    """From power to the autocorrelation at `periods`, divided by the Hann window's own: (bins, periods)."""
+    lag = periods * _BIN_HZ
     window = (1 - lag) * (2 + np.cos(2 * np.pi * lag)) / 3 + np.sin(2 * np.pi * lag) / (2 * np.pi)
-    return np.asarray(np.cos(2 * np.pi * _HERTZ[:_PITCH_BINS, None] * _PERIODS) / window, np.float32)
+    return np.asarray(np.cos(2 * np.pi * _HERTZ[:_PITCH_BINS, None] * periods) / window, np.float32)
+
+
+_PITCH_COMBS = _combs(_PERIODS)

@@ -3,11 +3,11 @@
 from functools import cache
 from statistics import NormalDist
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from voxkernel.arrays import Floats, Frames
+from voxkernel.compiling import compiled
 
 WINDOW_FRAMES = 301
 STRIDE = 7  # frames of the window compared for each update of the counts; it divides WINDOW_FRAMES
@@ -35,7 +35,7 @@ def _quantiles(size: int) -> Floats:
     return np.array([NormalDist().inv_cdf((rank + 0.5) / size) for rank in range(size)], np.float32)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _look_up_ranks(
     padded: Floats, features: int, quantiles: Floats, counts: NDArray[np.uint32], warped: Floats
 ) -> None:

@@ -12,8 +12,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from voxkernel.arrays import Doubles, Frames
 from voxkernel.models.dtw import TemplateBank, align
@@ -59,7 +57,7 @@ class Rbf:
         squared += 2
 
 
-class DtwKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class DtwKernel:
     """Turns a list of (frames, features) arrays into kernel rows against the sequences it was fitted on.
 
     Put it before `SVC(kernel="precomputed")` in a pipeline. Features should be centred and of like scale.
@@ -104,7 +102,10 @@ class DtwKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def distances(self, sequences: Sequence[ArrayLike]) -> Doubles:
         """DTW distances to the fitted sequences (M, N), from 0 to the root of 2."""
-        check_is_fitted(self)
+        if not hasattr(self, "bank_"):
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError("This DtwKernel is not fitted yet. Call fit first.")
         return np.array([self.bank_.distances(self._on_sphere(frames)) for frames in sequences])
 
     def path_distances(self, sequence: ArrayLike, index: int) -> Doubles:
@@ -119,6 +120,23 @@ class DtwKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """The kernel rows for `distances`."""
         rows = _cosine(distances) ** self.power_
         return np.asarray(rows - rows @ self.negative_ @ self.negative_.T)
+
+    # scikit-learn's protocol, without its base class: importing that would double the time of a command.
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {"frame_kernel": self.frame_kernel, "offset": self.offset, "sharpness": self.sharpness}
+
+    def set_params(self, **parameters: Any) -> Self:
+        if unknown := parameters.keys() - self.get_params().keys():
+            raise ValueError(f"DtwKernel has no parameter {min(unknown)!r}")
+        vars(self).update(parameters)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags, TransformerTags
+
+        return Tags(
+            estimator_type=None, target_tags=TargetTags(required=False), transformer_tags=TransformerTags()
+        )
 
     def _on_sphere(self, frames: ArrayLike) -> Frames:
         lifted = np.insert(np.asarray(frames, np.float32), 0, self.offset_, axis=1)

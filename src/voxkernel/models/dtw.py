@@ -8,11 +8,11 @@ There is no band and no limit on the slope: any two lengths align.
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from voxkernel.arrays import Doubles, Frames, Indices
+from voxkernel.compiling import compiled
 
 LANES = 16  # templates that go through the recursion side by side, in SIMD registers
 _BLOCK_CELLS = 1 << 16  # frame costs held at a time: they stay in the cache
@@ -111,7 +111,7 @@ def _last_row(rows: _Singles, columns: _Singles, induce: Induce | None) -> _Sing
 
 
 # "nnan" and "nsz" let `min` be one vector instruction; infinities are still honoured.
-@numba.njit(cache=True, nogil=True, fastmath={"nnan", "nsz"}, error_model="numpy")
+@compiled(fastmath={"nnan", "nsz"}, error_model="numpy")
 def _advance(squared: _Singles, totals: _Singles) -> None:
     """One row of the recursion for each row of costs; the two rows of `totals` take turns."""
     for i in range(len(squared)):
@@ -122,7 +122,7 @@ def _advance(squared: _Singles, totals: _Singles) -> None:
             row[k + LANES] = cost + min(above[k] + cost, above[k + LANES], row[k])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _best_path(costs: _Singles) -> tuple[float, Indices]:
     i, j = costs.shape
     totals = np.full((i + 1, j + 1), np.inf)

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numba
 import numpy as np
 
 from voxkernel.archive import stored
 from voxkernel.arrays import Doubles, Floats, Frames, Indices
+from voxkernel.compiling import compiled
 
 BLOCK_FRAMES = 512
 BEAM = 9.0  # a component this far below a frame's best (a posterior near 1e-4) gets none of that frame
@@ -45,6 +45,9 @@ class Stats:
 
     def __add__(self, other: "Stats") -> "Stats":
         return Stats(self.count + other.count, self.first + other.first, self.second + other.second)
+
+    def __mul__(self, weight: float) -> "Stats":
+        return Stats(self.count * weight, self.first * weight, self.second * weight)
 
 
 def accumulate(gmm: DiagGmm, frames: Frames, *, second: bool = True) -> Stats:
@@ -100,7 +103,7 @@ def _log_sum_exp(joint: Floats) -> Floats:
     return np.asarray(best + np.log(np.exp(relative, out=relative).sum(axis=1)))
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+@compiled(fastmath={"contract"}, error_model="numpy")
 def _add_near_best(joint: Floats, best: Floats, x: Frames, count: Doubles, sums: Doubles) -> None:
     """Add each frame to the components within the beam; its squares too, if `sums` has room."""
     features, size = x.shape[1], (len(count) + 7) // 8 * 8

@@ -7,11 +7,11 @@ out costs SKIP_COST, so that a sequence with fewer frames than there are states 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numba
 import numpy as np
 
 from voxkernel.archive import stored
 from voxkernel.arrays import Doubles, Frames, Indices
+from voxkernel.compiling import compiled
 from voxkernel.models.gmm import DiagGmm, Stats, accumulate, log_likelihoods, map_adapt
 
 SKIP_COST = 20.0  # in nats
@@ -33,6 +33,9 @@ class HmmStats:
 
     def __add__(self, other: "HmmStats") -> "HmmStats":
         return HmmStats(tuple(a + b for a, b in zip(self.states, other.states, strict=True)))
+
+    def __mul__(self, weight: float) -> "HmmStats":
+        return HmmStats(tuple(state * weight for state in self.states))
 
 
 @stored("hmm-relevance")
@@ -92,7 +95,7 @@ def _adapt_state(prior: DiagGmm, stats: Stats, relevance: Relevance) -> DiagGmm:
     return replace(state, variances=variances)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _viterbi(scores: Doubles) -> tuple[float, Indices]:
     length, states = scores.shape
     came_from = np.zeros((length, states), dtype=np.intp)

@@ -38,11 +38,10 @@ def fit_space(takes: Sequence[Frames], labels: Indices, *, shrinkage: float = 0.
     steps = np.concatenate([take[_STEP_FRAMES:] - take[:-_STEP_FRAMES] for take in takes])
     speeds = (steps**2).sum(axis=0) + 1e-3 * frames.var(axis=0) + 1e-12
     scales = (speeds ** (-_STEP_POWER / 2)).astype(np.float32)
-    differences = _aligned_differences([take * scales for take in takes], labels)
-    scatter = differences.T @ differences
-    share = (1 - shrinkage) * len(differences) / (len(differences) + _PRIOR_FRAMES)
+    scatter, aligned = aligned_scatter([take * scales for take in takes], labels)
+    share = (1 - shrinkage) * aligned / (aligned + _PRIOR_FRAMES)
     scatter = share * features * scatter / (np.trace(scatter) + 1e-12) + (1 - share) * np.eye(features)
-    matrix = scales[:, None] * np.linalg.inv(np.linalg.cholesky(scatter)).T
+    matrix = scales[:, None] * inverse_root(scatter)
     length = np.sqrt((((frames - centre) @ matrix) ** 2).sum(axis=1).mean())
     return FrameSpace(centre, (matrix / max(length, 1e-12)).astype(np.float32))
 
@@ -71,11 +70,21 @@ def nearest_by_label(distances: Doubles, labels: Indices) -> Doubles:
     return nearest
 
 
-def _aligned_differences(takes: Sequence[Frames], labels: Indices) -> Doubles:
-    """Each take against the two before it of its label, so the work grows with the takes and no faster."""
-    differences = [np.zeros((0, takes[0].shape[1]))]
+def aligned_scatter(takes: Sequence[Frames], labels: Indices) -> tuple[Doubles, int]:
+    """The scatter (D, D) of the differences between aligned takes of one label, and their number of frames.
+
+    Each take meets only the two before it, so the work grows with the takes and no faster.
+    """
+    scatter, frames = np.zeros((takes[0].shape[1],) * 2), 0
     for index, take in enumerate(takes):
         for other in np.flatnonzero(labels[:index] == labels[index])[-2:]:
             path = align(take, takes[other])[1]
-            differences.append(take[path[:, 0]] - takes[other][path[:, 1]])
-    return np.concatenate(differences)
+            differences = (take[path[:, 0]] - takes[other][path[:, 1]]).astype(np.float64)
+            scatter, frames = scatter + differences.T @ differences, frames + len(path)
+    return scatter, frames
+
+
+def inverse_root(covariance: Doubles) -> Doubles:
+    """The matrix that whitens without rotating, which suits diagonal Gaussians."""
+    variances, axes = np.linalg.eigh(covariance)
+    return np.asarray(axes / np.sqrt(variances) @ axes.T)

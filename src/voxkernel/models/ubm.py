@@ -1,4 +1,4 @@
-"""Training a mixture by EM: in memory, or over a corpus whose frames are streamed."""
+"""Training a mixture by k-means and EM: in memory, or over a corpus whose frames are streamed."""
 
 import logging
 import math
@@ -13,7 +13,36 @@ from voxkernel.archive import stored
 from voxkernel.arrays import Doubles, Frames, Indices, Map
 from voxkernel.errors import CorpusTooSmall
 from voxkernel.models.gmm import DiagGmm, Stats, accumulate
-from voxkernel.models.kmeans import kmeans, nearest
+
+BLOCK_FRAMES = 1024
+
+
+def kmeans(frames: Frames, clusters: int, rng: np.random.Generator, *, iterations: int = 10) -> Frames:
+    """Centres (min(clusters, T), D), started at random frames. An empty cluster starts again."""
+    clusters = min(clusters, len(frames))
+    centres = frames[rng.choice(len(frames), clusters, replace=False)]
+    columns = np.ascontiguousarray(frames.T)
+    for _ in range(iterations):
+        labels = nearest(frames, centres)
+        count = np.bincount(labels, minlength=clusters)
+        sums = np.column_stack([np.bincount(labels, column, clusters) for column in columns])
+        centres = (sums / np.maximum(count, 1)[:, None]).astype(np.float32)
+        centres[count == 0] = frames[rng.choice(len(frames), np.count_nonzero(count == 0), replace=False)]
+    return centres
+
+
+def nearest(frames: Frames, centres: Frames) -> Indices:
+    """The index of each frame's nearest centre (T,)."""
+    origin = centres.mean(axis=0)
+    centres = centres - origin
+    half_norms = (centres**2).sum(axis=1) / 2
+    labels = np.empty(len(frames), np.intp)
+    for start in range(0, len(frames), BLOCK_FRAMES):
+        closeness = (frames[start : start + BLOCK_FRAMES] - origin) @ centres.T
+        closeness -= half_norms
+        labels[start : start + BLOCK_FRAMES] = closeness.argmax(axis=1)
+    return labels
+
 
 VARIANCE_FLOOR = 0.01  # of each feature's variance over all frames
 MIN_FRAMES_PER_COMPONENT = 10

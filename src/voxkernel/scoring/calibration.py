@@ -1,7 +1,7 @@
 """From raw scores to log likelihood ratios, thresholds and the error rates to expect.
 
-A trial's `measures` are a row of (seconds, SNR in dB, 1 if telephone) for its enrolment and
-then for its test. One Calibration serves one condition: microphone, telephone or crossed.
+One Calibration serves one condition: microphone, telephone or crossed. Within it, everything follows the
+seconds of speech and the signal-to-noise ratio of both sides.
 """
 
 from dataclasses import dataclass, replace
@@ -9,60 +9,60 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from voxkernel.archive import stored
-from voxkernel.arrays import Doubles, Mask, Scores
+from voxkernel.arrays import Doubles, Scores, groups
 from voxkernel.errors import CorpusTooSmall
-from voxkernel.scoring.caution import Caution, noisiness
 from voxkernel.scoring.logistic import fit_logistic
 from voxkernel.scoring.tails import Tail, fit_tail
+from voxkernel.scoring.trials import LabelledScores, RawScores
 
 # Trials between two speakers are far from independent: a pair counts for at most this many.
 TRIALS_PER_SPEAKER_PAIR = 10
 
+_POPULATION_PAIRS = 100  # of speakers: a smaller population cannot place a threshold on its own
 _PRIOR = 0.2  # of a target, when fitting the likelihood ratio
 _OFF_DAYS = 0.02  # the share of an owner's attempts that are taken to sound like a stranger's
 _OFF_DAY_SLOPE = 0.1
-_NOISE_COVARIATES = (3, 4, 6, 7)
 _LINEAR_GRID = np.linspace(-60, 60, 2401)
 
 
-@stored("calibration")
+@stored("calibration", retired=["caution"])
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    limits: Doubles  # (2, 6): the measures' range in the calibration data; nothing is extrapolated
+    limits: Doubles  # (2, 6): the range of `_qualities` in the calibration data; nothing is extrapolated
     slope: Doubles  # (F,) weights of the covariates
     offset: Doubles  # (F,)
     impostors: Tail
     owners: Tail  # of negated scores
     smallest_far: float
-    caution: Caution
+    shared_conditions: bool = False  # whether its strangers shared the owner's condition; 0.1.0's did not
 
-    def llr(self, raw: Scores, measures: Doubles) -> Scores:
-        slope, offset = self._line(self._covariates(measures))
-        return _allow_off_days(slope * raw + offset)
+    def llr(self, trials: RawScores, raw: Scores | None = None) -> Scores:
+        """Of the trials' own scores, or of `raw` at their quality."""
+        slope, offset = self._line(trials)
+        return _allow_off_days(slope * (trials.raw if raw is None else raw) + offset)
 
-    def raw_at_far(self, far: float, measures: Doubles) -> Scores:
-        """The raw threshold that delivers a false-accept rate."""
-        return self.impostors.score_at(far / self.caution.factor(measures), self._covariates(measures))
+    def raw_at_far(self, far: float | Doubles, trials: RawScores) -> Scores:
+        """The raw threshold that delivers a false-accept rate, at each trial's quality."""
+        return self.impostors.score_at(far, self._covariates(trials))
 
-    def raw_at_llr(self, llr: float, measures: Doubles) -> Scores:
-        slope, offset = self._line(self._covariates(measures))
+    def raw_at_llr(self, llr: float | Doubles, trials: RawScores) -> Scores:
+        slope, offset = self._line(trials)
         return (np.interp(llr, _allow_off_days(_LINEAR_GRID), _LINEAR_GRID) - offset) / slope
 
-    def far(self, raw_thresholds: Scores, measures: Doubles) -> Doubles:
-        rates = self.impostors.rate_above(raw_thresholds, self._covariates(measures))
-        return np.minimum(rates * self.caution.factor(measures), 1)
+    def far(self, raw_thresholds: Scores, trials: RawScores) -> Doubles:
+        return self.impostors.rate_above(raw_thresholds, self._covariates(trials))
 
-    def frr(self, raw_thresholds: Scores, measures: Doubles) -> Doubles:
-        return self.owners.rate_above(-raw_thresholds, self._covariates(measures))
+    def frr(self, raw_thresholds: Scores, trials: RawScores) -> Doubles:
+        return self.owners.rate_above(-raw_thresholds, self._covariates(trials))
 
-    def refitted(self, raw: Scores, measures: Doubles, labels: Mask, speaker_pairs: int) -> "Calibration":
+    def refitted(self, trials: LabelledScores) -> "Calibration":
         """Moved to fit new trials. How length and noise matter is kept: a short list cannot show it."""
-        covariates = self._covariates(measures)
-        slope, offset = self._line(covariates)
+        raw, targets, covariates = trials.scores.raw, trials.targets, self._covariates(trials.scores)
+        slope, offset = self._line(trials.scores)
         linear = slope * raw + offset
         # One error of each kind is added (the rule of succession), or a list with none would give certainty.
-        errors = [linear[~labels].mean(), linear[labels].mean()]
-        inputs, truth = np.append(linear, errors)[:, None], np.append(labels, [True, False])
+        errors = [linear[~targets].mean(), linear[targets].mean()]
+        inputs, truth = np.append(linear, errors)[:, None], np.append(targets, [True, False])
         (stretch,), shift = fit_logistic(inputs, truth, prior=_PRIOR)
         if stretch <= 0:
             raise CorpusTooSmall("Targets score no higher than non-targets here. Are the labels reversed?")
@@ -70,57 +70,69 @@ class Calibration:
             self,
             slope=stretch * self.slope,
             offset=stretch * self.offset + shift * (np.arange(len(self.offset)) == 0),
-            impostors=self.impostors.tabulated(raw[~labels], covariates[~labels]),
-            owners=self.owners.tabulated(-raw[labels], covariates[labels]),
-            smallest_far=smallest_far(int((~labels).sum()), speaker_pairs),
-            caution=self.caution.on_own_trials(),
+            impostors=self.impostors.tabulated(raw[~targets], covariates[~targets]),
+            owners=self.owners.tabulated(-raw[targets], covariates[targets]),
+            smallest_far=smallest_far(trials),
         )
 
-    def _covariates(self, measures: Doubles) -> Doubles:
-        return _covariates(np.clip(measures, self.limits[0], self.limits[1]))
+    def _covariates(self, trials: RawScores) -> Doubles:
+        return _covariates(np.clip(_qualities(trials), self.limits[0], self.limits[1]))
 
-    def _line(self, covariates: Doubles) -> tuple[Doubles, Doubles]:
+    def _line(self, trials: RawScores) -> tuple[Doubles, Doubles]:
         """Each trial's slope, which is kept positive, and offset."""
-        least = 0.02 * np.abs(self.slope).max() + 1e-9
+        covariates, least = self._covariates(trials), 0.02 * np.abs(self.slope).max() + 1e-9
         return np.maximum(covariates @ self.slope, least), covariates @ self.offset
 
 
-def fit_calibration(
-    raw: Scores, measures: Doubles, labels: Mask, speaker_pairs: int, caution: Caution
-) -> Calibration:
+def fit_calibration(trials: LabelledScores) -> Calibration:
     """Logistic regression with quality measures (Mandasari et al. 2013), and both classes' tails."""
-    covariates = _covariates(measures)
+    raw, targets, qualities = trials.scores.raw, trials.targets, _qualities(trials.scores)
+    covariates = _covariates(qualities)
     centre, unit = raw.mean(), max(float(raw.std()), 1e-9)
-    # Between two calls, what the SNR seems to say is mostly which simulated line it is. The tails keep it.
-    calls = measures[:, [2, 5]].all()
-    heeded = covariates * (~np.isin(np.arange(covariates.shape[1]), _NOISE_COVARIATES) if calls else 1)
-    inputs = np.hstack([heeded * ((raw - centre) / unit)[:, None], heeded[:, 1:]])
-    weights, bias = fit_logistic(inputs, labels, prior=_PRIOR)
+    inputs = np.hstack([covariates * ((raw - centre) / unit)[:, None], covariates[:, 1:]])
+    weights, bias = fit_logistic(inputs, targets, prior=_PRIOR)
     slope = weights[: covariates.shape[1]] / unit
     return Calibration(
-        np.stack([measures.min(axis=0), measures.max(axis=0)]),
+        np.stack([qualities.min(axis=0), qualities.max(axis=0)]),
         slope,
         np.concatenate([[bias], weights[covariates.shape[1] :]]) - slope * centre,
-        fit_tail(raw[~labels], covariates[~labels], (0.1, 0.01)),
-        fit_tail(-raw[labels], covariates[labels], (0.5, 0.1)),
-        smallest_far(int((~labels).sum()), speaker_pairs),
-        caution,
+        _worst_population(trials[~targets], covariates[~targets]),
+        fit_tail(-raw[targets], covariates[targets], (0.5, 0.1)),
+        smallest_far(trials),
+        shared_conditions=True,
     )
 
 
-def smallest_far(impostor_trials: int, speaker_pairs: int) -> float:
+def smallest_far(trials: LabelledScores) -> float:
     """The rule of three: n independent trials can show no rate below 3/n. Rounded up to one digit."""
-    rate = 3 / max(min(impostor_trials, TRIALS_PER_SPEAKER_PAIR * speaker_pairs), 3)
+    rate = 3 / max(min(int((~trials.targets).sum()), TRIALS_PER_SPEAKER_PAIR * trials.speaker_pairs), 3)
     decade = 10 ** np.floor(np.log10(rate))
     return float(f"{np.ceil(rate / decade - 1e-9) * decade:.1g}")
 
 
-def _covariates(measures: Doubles) -> Doubles:
+def _worst_population(impostors: LabelledScores, covariates: Doubles) -> Tail:
+    """The tail of all the impostors, raised until its 1% point holds for each population among them."""
+    tail = fit_tail(impostors.scores.raw, covariates, (0.1, 0.01))
+    levels = tail.standardize(impostors.scores.raw, covariates)
+    large = (
+        at for _, at in groups(impostors.populations) if impostors[at].speaker_pairs >= _POPULATION_PAIRS
+    )
+    pooled = np.quantile(levels, 0.99)
+    worst = max([pooled, *(np.quantile(levels[at], 0.99) for at in large)])
+    return replace(tail, levels=tail.levels + worst - pooled)
+
+
+def _qualities(trials: RawScores) -> Doubles:
+    """(N, 6): seconds, SNR and bandwidth of the enrolment, then of the test."""
+    return np.stack([trials.seconds, trials.snr_db, trials.narrowband], axis=2).reshape(-1, 6)
+
+
+def _covariates(qualities: Doubles) -> Doubles:
     """(N, 6) -> (N, F): how short and how noisy each side is, and which is the telephone."""
-    short = measures[:, [0, 3]] ** -0.5
-    noisy = noisiness(measures)
+    seconds, snr_db, narrowband = qualities.reshape(-1, 2, 3).transpose(2, 0, 1)
+    short, noisy = seconds**-0.5, 1 / (1 + np.exp((snr_db - 18) / 6))  # noisy is a half at 18 dB
     both = short.prod(axis=1), noisy.prod(axis=1), short.sum(axis=1) * noisy.sum(axis=1) / 2
-    return np.column_stack([np.ones(len(measures)), short, noisy, *both, measures[:, 2] - measures[:, 5]])
+    return np.column_stack([np.ones(len(qualities)), short, noisy, *both, narrowband @ [1, -1]])
 
 
 def _allow_off_days(llr: Doubles) -> Doubles:

@@ -35,7 +35,7 @@ class Tail:
         return np.asarray(covariates @ self.location + level * np.exp(covariates @ self.log_scale))
 
     def rate_above(self, scores: Scores, covariates: Doubles) -> Doubles:
-        return np.exp(np.interp(self._standardize(scores, covariates), self.levels, np.log(self.rates)))
+        return np.exp(np.interp(self.standardize(scores, covariates), self.levels, np.log(self.rates)))
 
     def tabulated(self, scores: Scores, covariates: Doubles) -> "Tail":
         """The same dependence on the covariates, with the levels of these scores.
@@ -43,7 +43,7 @@ class Tail:
         Past the outer anchor few speakers decide the shape, so it is never taken as lighter than
         a Gaussian's; past the data it is continued as an exponential, which is heavier still.
         """
-        standard = self._standardize(scores, covariates)
+        standard = self.standardize(scores, covariates)
         rates = _RATES[min(self.anchors[1], _FEWEST_BEYOND / len(scores)) <= _RATES * 1.001]
         inner, outer = np.quantile(standard, 1 - np.array(self.anchors))
         deviates = np.array([NormalDist().inv_cdf(1 - rate) for rate in (*self.anchors, *rates)])
@@ -54,7 +54,7 @@ class Tail:
         strictly = 1e-9 * np.arange(len(_RATES))
         return replace(self, rates=_RATES, levels=np.concatenate([levels, beyond]) + strictly)
 
-    def _standardize(self, scores: Scores, covariates: Doubles) -> Doubles:
+    def standardize(self, scores: Scores, covariates: Doubles) -> Doubles:
         return np.asarray((scores - covariates @ self.location) * np.exp(-(covariates @ self.log_scale)))
 
 

@@ -1,10 +1,19 @@
-"""The answers to "is this the same voice?" and "whose voice is this?"."""
+"""What verify, identify and compare answer; and `compare` itself, which needs no store."""
 
 from dataclasses import dataclass
 
+from voxkernel.audio.recording import Audio
+from voxkernel.parallel.pool import one_blas_thread
 from voxkernel.scoring.metrics import Cost, as_cost
+from voxkernel.system.model import ModelSource, load_model
+from voxkernel.system.system import DEFAULT_FAR, Decisions
 from voxkernel.verifiers.fused import Observation
-from voxkernel.verifiers.system import Decisions
+from voxkernel.verifiers.protocol import ONE_PAIR
+
+REASONS = {
+    "other_voice": "The recording is not close enough to the voice.",
+    "enrol_again": "This voiceprint's old model cannot vouch for such a match. Enrol the person again.",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,6 +21,7 @@ class Decision:
     """True only if accepted."""
 
     accepted: bool
+    reason: str | None  # of a rejection: a key of REASONS
     score: float  # a natural-log likelihood ratio: same speaker against different speakers
     threshold: float
     far: float  # the share of strangers that the threshold lets in
@@ -23,15 +33,18 @@ class Decision:
     adapted: bool = False  # whether the profile learnt from this recording
 
     @classmethod
-    def of(cls, rows: Decisions, row: int, heard: Observation, *, name: str | None, model: str) -> "Decision":
+    def of(
+        cls, rows: Decisions, row: int, observation: Observation, *, name: str | None, model: str
+    ) -> "Decision":
         return cls(
             accepted=bool(rows.accepted[row]),
+            reason=str(rows.reasons[row]) or None,
             score=float(rows.scores[row]),
             threshold=float(rows.thresholds[row]),
             far=float(rows.far[row]),
             expected_frr=float(rows.expected_frr[row]),
             condition=str(rows.conditions[row]),
-            speech_seconds=round(heard.quality.seconds, 2),
+            speech_seconds=round(observation.quality.seconds, 2),
             name=name,
             model=model,
         )
@@ -48,8 +61,8 @@ class Decision:
             f"{verdict}: score {self.score:.2f}, threshold {self.threshold:.2f}.\n"
             f"That threshold means {percent(self.far)} false accepts and about {percent(self.expected_frr)} "
             f"false rejects ({self.condition}, {self.speech_seconds:.1f} s of speech)."
-            + "\nThe profile has adapted to this recording."
-            * self.adapted
+            + f"\n{REASONS[self.reason or 'other_voice']}" * (self.reason not in (None, "other_voice"))
+            + "\nThe profile has adapted to this recording." * self.adapted
         )
 
 
@@ -81,3 +94,21 @@ def chosen_cost(cost: Cost | str | None) -> Cost | None:
 
 def percent(rate: float) -> str:
     return f"{float(f'{100 * rate:.2g}'):g}%"
+
+
+@one_blas_thread
+def compare(
+    first: Audio,
+    second: Audio,
+    *,
+    far: float = DEFAULT_FAR,
+    cost: Cost | str | None = None,
+    model: ModelSource = None,
+) -> Decision:
+    """Is it the same speaker in both? The score is that of enrolling `first` and verifying `second`."""
+    cost, model = chosen_cost(cost), load_model(model)
+    system = model.system()
+    voiceprints = [system.enroll([system.observe(first)])]
+    observation = system.observe(second, against=voiceprints)
+    rows = system.judge(system.measure(voiceprints, [observation], ONE_PAIR), far=far, cost=cost)
+    return Decision.of(rows, 0, observation, name=None, model=model.name)

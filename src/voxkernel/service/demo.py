@@ -4,10 +4,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from voxkernel.recipes.model import ModelSource
 from voxkernel.service.decisions import Decision, Identification
 from voxkernel.service.enrolment import Enrolled
 from voxkernel.service.service import Service
+from voxkernel.system.model import ModelSource
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

@@ -1,81 +1,98 @@
-"""A sketch of everybody's voiceprint in memory, to find the few who are worth scoring exactly."""
+"""The voiceprints that a service keeps in memory: everybody's to search, and some to learn the store from."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import sqlalchemy as sa
 
-from voxkernel.arrays import Indices
-from voxkernel.service.catalog import Catalog
-from voxkernel.service.voices import SPEAKER, current_voices
+from voxkernel.arrays import Indices, groups
+from voxkernel.service.voices import current_voices
 from voxkernel.store import models, profiles
-from voxkernel.verifiers.fused import Fused, Observation, Voiceprint
-from voxkernel.verifiers.protocol import Batch, each_with_one, groups
-from voxkernel.verifiers.system import System
+from voxkernel.system.model import SPEAKER
+from voxkernel.system.peers import FEWEST_PEERS, Peers
+from voxkernel.system.system import System
+from voxkernel.verifiers.fused import Observation, Voiceprint
+from voxkernel.verifiers.protocol import Batch, each_with_one
 
-_SHELF_IDS = 4096  # a change to one person stacks only their shelf again
+_BLOCK_IDS = 4096  # a change to one person stacks only their block again
+_PEERS = 64  # the people enrolled last stand for the store
 
 
 @dataclass(frozen=True, eq=False)
-class Shelf:
+class Block:
+    """Some of the people whom one model enrolled."""
+
     people: Indices  # the profiles' ids
     versions: list[int]
-    sketches: Batch[Voiceprint]
-
-
-Shelves = Mapping[int, Shelf]  # of the people whom one model enrolled
+    voiceprints: Batch[Voiceprint]
 
 
 class Gallery:
+    """It shows the store as the caller's transaction sees it, and reads only what has changed."""
+
     def __init__(self) -> None:
         self._generation: int | None = None
-        self._by_model: dict[str, Shelves] = {}
-        self._refreshing = threading.Lock()
+        self._blocks: dict[str, dict[int, Block]] = {}
+        # By model: the system and the voiceprints, by version, that the peers were made from.
+        self._peers: dict[str, tuple[System | None, dict[int, Voiceprint], Peers | None]] = {}
+        self._lock = threading.Lock()
 
-    def by_model(self, connection: sa.Connection, catalog: Catalog) -> Mapping[str, Shelves]:
-        """As this transaction sees the store. Only voiceprints that changed are read again."""
+    def by_model(self, connection: sa.Connection) -> dict[str, list[Block]]:
+        """Everybody who is enrolled for free speech."""
         generation = profiles.generation(connection)
-        with self._refreshing:
+        with self._lock:
             if generation != self._generation:
-                self._by_model = {
-                    digest: _shelved(connection, catalog, digest, roll, self._by_model.get(digest, {}))
+                self._blocks = {
+                    digest: _in_blocks(connection, roll, self._blocks.get(digest, {}))
                     for digest in models.entries(connection)
                     if (roll := profiles.roll(connection, SPEAKER, digest))
                 }
                 self._generation = generation
-            return self._by_model
+            return {digest: list(blocks.values()) for digest, blocks in self._blocks.items()}
+
+    def peers(self, connection: sa.Connection, system: System, digest: str) -> Peers | None:
+        """Among the people whom this model enrolled last."""
+        if not system.can_compare_voiceprints:
+            return None
+        people = profiles.latest(connection, SPEAKER, digest, _PEERS)
+        if len(people) < FEWEST_PEERS:
+            return None
+        versions = [person.version_id for person in people]
+        with self._lock:
+            used, known, peers = self._peers.get(digest, (None, {}, None))
+            if used is not system or list(known) != versions:
+                read = dict(current_voices(connection, [x for x in people if x.version_id not in known]))
+                known = {key: known.get(key) or read[key].voiceprint for key in versions}
+                peers = system.peers(list(known.values()))
+                self._peers[digest] = system, known, peers
+            return peers
 
 
-def closest(shelves: Shelves, system: System, tests: Batch[Observation], count: int) -> list[int]:
-    """The ids of the `count` people whose sketches score highest against the one test."""
-    scores = [
-        system.score(each.sketches, tests, each_with_one(len(each.people))) for each in shelves.values()
-    ]
-    people = np.concatenate([each.people for each in shelves.values()])
+def closest(blocks: Sequence[Block], system: System, tests: Batch[Observation], count: int) -> list[int]:
+    """The ids of the `count` people who score highest against the one test."""
+    scores = [system.score(each.voiceprints, tests, each_with_one(len(each.people))) for each in blocks]
+    people = np.concatenate([each.people for each in blocks])
     best = np.argpartition(-np.concatenate(scores), min(count, len(people)) - 1)[:count]
     return sorted(people[best].tolist())
 
 
-def _shelved(
-    connection: sa.Connection, catalog: Catalog, digest: str, roll: dict[int, int], before: Shelves
-) -> Shelves:
-    fused = catalog.scoring(connection, digest).system(SPEAKER).extractor.verifier
+def _in_blocks(
+    connection: sa.Connection, roll: dict[int, int], before: Mapping[int, Block]
+) -> dict[int, Block]:
     people, versions = np.fromiter(roll, np.intp), np.fromiter(roll.values(), np.intp)
     return {
-        number: _shelf(connection, fused, people[at], versions[at].tolist(), before.get(number))
-        for number, at in groups(people // _SHELF_IDS)
+        number: _block(connection, people[at], versions[at].tolist(), before.get(number))
+        for number, at in groups(people // _BLOCK_IDS)
     }
 
 
-def _shelf(
-    connection: sa.Connection, fused: Fused, people: Indices, versions: list[int], before: Shelf | None
-) -> Shelf:
+def _block(connection: sa.Connection, people: Indices, versions: list[int], before: Block | None) -> Block:
     if before and before.versions == versions:
         return before
-    known = dict(zip(before.versions, before.sketches, strict=True)) if before else {}
+    known = dict(zip(before.versions, before.voiceprints, strict=True)) if before else {}
     new = [person for person, version in zip(people.tolist(), versions, strict=True) if version not in known]
     for version, voice in current_voices(connection, list(profiles.with_ids(connection, new))):
-        known[version] = fused.sketch(voice.voiceprint)
-    return Shelf(people, versions, Batch(known[version] for version in versions))
+        known[version] = voice.voiceprint
+    return Block(people, versions, Batch(known[version] for version in versions))

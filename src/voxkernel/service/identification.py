@@ -3,51 +3,54 @@
 import time
 from dataclasses import replace
 
+from voxkernel.audio.decode import rereadable
 from voxkernel.audio.recording import Audio
 from voxkernel.errors import BadRequest, StoreError
-from voxkernel.recipes.model import Model
 from voxkernel.scoring.metrics import Cost
 from voxkernel.service import trail
-from voxkernel.service.catalog import Catalog
 from voxkernel.service.decisions import Decision, Identification
 from voxkernel.service.gallery import Gallery, closest
-from voxkernel.service.listening import observe_with_each
-from voxkernel.service.voices import SPEAKER, current_voices
+from voxkernel.service.registry import Registry
+from voxkernel.service.voices import current_voices
 from voxkernel.store import profiles
 from voxkernel.store.database import Store
 from voxkernel.store.profiles import Profile
+from voxkernel.system.model import SPEAKER, Model
 from voxkernel.verifiers.fused import Voiceprint
 from voxkernel.verifiers.protocol import Batch, each_with_one
 
-_SPARE = 8  # scored exactly besides those asked for, in case their sketches put them just too low
+_SPARE = 8  # scored again besides those asked for, since the store's other people may change the order
 _GONE = "The best match was deleted or replaced meanwhile. Try again."
 
 
 def identify(
-    store: Store, catalog: Catalog, gallery: Gallery, audio: Audio, *, top: int, far: float, cost: Cost | None
+    registry: Registry, gallery: Gallery, audio: Audio, *, top: int, far: float, cost: Cost | None
 ) -> Identification:
     if top < 1:
         raise BadRequest(f"top is the number of candidates to list: at least 1, not {top}.")
+    store = registry.store
     with store.reading() as connection:
-        crowds = gallery.by_model(connection, catalog)
-        models = [catalog.scoring(connection, digest) for digest in crowds]
+        crowds = gallery.by_model(connection)
+        models = [registry.scoring(connection, digest) for digest in crowds]
+        all_peers = [gallery.peers(connection, model.system(SPEAKER), model.digest) for model in models]
     if not crowds:
-        system = catalog.default.system(SPEAKER)
+        system = registry.default.system(SPEAKER)
         system.check_far(far)  # a wrong call or unusable audio is refused all the same
         system.observe(audio)
         return Identification(accepted=False, name=None, far=far, searched=0, candidates=())
-    searched = sum(len(shelf.people) for shelves in crowds.values() for shelf in shelves.values())
-    observations = observe_with_each([model.system(SPEAKER) for model in models], audio)
+    searched = sum(len(block.people) for blocks in crowds.values() for block in blocks)
     found: list[tuple[Decision, Profile]] = []
-    for shelves, model, heard in zip(crowds.values(), models, observations, strict=True):
-        system, tests = model.system(SPEAKER), Batch([heard])  # one batch, so it meets the cohort once
-        people, voiceprints = _read(store, model, closest(shelves, system, tests, top + _SPARE))
-        pairs = each_with_one(len(people))
-        rows = system.decide(voiceprints, tests, pairs, far=far, cost=cost, searched=searched)
-        found += [
-            (Decision.of(rows, row, heard, name=person.name, model=model.name), person)
-            for row, person in enumerate(people)
-        ]
+    with rereadable(audio) as clip:
+        for blocks, model, peers in zip(crowds.values(), models, all_peers, strict=True):
+            system = model.system(SPEAKER)
+            tests = Batch([system.observe(clip)])  # one batch, so that it meets any cohort once
+            people, voiceprints = _read(store, model, closest(blocks, system, tests, top + _SPARE))
+            trials = system.measure(voiceprints, tests, each_with_one(len(people)), peers=peers)
+            rows = system.judge(trials, far=far, cost=cost, searched=searched, peers=peers)
+            found += [
+                (Decision.of(rows, row, tests[0], name=person.name, model=model.name), person)
+                for row, person in enumerate(people)
+            ]
     (best, person), *others = sorted(found, key=lambda each: (-each[0].score, each[1].name))[:top]
     _record(store, person, best)
     return Identification(
@@ -55,7 +58,7 @@ def identify(
         name=best.name if best else None,
         far=best.far,
         searched=searched,
-        candidates=(best, *(replace(other, accepted=False) for other, _ in others)),
+        candidates=(best, *(replace(other, accepted=False, reason="other_voice") for other, _ in others)),
     )
 
 

@@ -1,26 +1,25 @@
-"""The one object behind Python, the command and HTTP."""
+"""The one object behind Python, the command and HTTP, and its verbs as functions that open a store once."""
 
 from collections.abc import Iterable
 from typing import Self
 
 from voxkernel.audio.recording import Audio
 from voxkernel.errors import BadRequest
-from voxkernel.recipes.model import Model, ModelSource
+from voxkernel.parallel.pool import one_blas_thread
 from voxkernel.scoring.metrics import Cost
-from voxkernel.service import adaptation, comparison, enrolment, identification, verification
-from voxkernel.service.catalog import Catalog
-from voxkernel.service.compiling import announce_compiling
+from voxkernel.service import decisions, enrolment, identification, verification
 from voxkernel.service.decisions import Decision, Identification, chosen_cost
-from voxkernel.service.distributions import Distributions, distributions
+from voxkernel.service.enrolment import Adapted, Enrolled
 from voxkernel.service.gallery import Gallery
-from voxkernel.service.names import clean_name
+from voxkernel.service.registry import Registry
 from voxkernel.service.speakers import Speakers
-from voxkernel.service.voices import SPEAKER
+from voxkernel.service.voices import clean_name
 from voxkernel.store import profiles
 from voxkernel.store.backends import Location
 from voxkernel.store.database import Store
-from voxkernel.verifiers.passphrase import PASSPHRASE
-from voxkernel.verifiers.system import DEFAULT_FAR
+from voxkernel.system.distributions import Distributions
+from voxkernel.system.model import PASSPHRASE, SPEAKER, Model, ModelSource
+from voxkernel.system.system import DEFAULT_FAR
 
 
 class Service:
@@ -32,10 +31,9 @@ class Service:
     """
 
     def __init__(self, store: Location = None, model: ModelSource = None) -> None:
-        announce_compiling()
         self.store = Store(store)
-        self.speakers = Speakers(self.store)
-        self._catalog = Catalog(model, self.store.label)
+        self._registry = Registry(self.store, model)
+        self.speakers = Speakers(self._registry)
         self._gallery = Gallery()
 
     def __enter__(self) -> Self:
@@ -47,7 +45,7 @@ class Service:
     @property
     def model(self) -> Model:
         """The model for new enrolments and for `compare`."""
-        return self._catalog.default
+        return self._registry.default
 
     def check_store(self) -> None:
         """Raises unless the store can be read now."""
@@ -58,8 +56,9 @@ class Service:
         self, first: Audio, second: Audio, *, far: float = DEFAULT_FAR, cost: Cost | str | None = None
     ) -> Decision:
         """Is it the same speaker in both? The store is not used."""
-        return comparison.compare(first, second, far=far, cost=cost, model=self.model)
+        return decisions.compare(first, second, far=far, cost=cost, model=self.model)
 
+    @one_blas_thread
     def enroll(
         self,
         name: str,
@@ -69,7 +68,7 @@ class Service:
         append: bool = False,
         replace: bool = False,
         force: bool = False,
-    ) -> enrolment.Enrolled:
+    ) -> Enrolled:
         """Learn a voice from one or more recordings. A taken name needs `append` or `replace`.
 
         With `passphrase`, they are three or more takes of one phrase, which `verify` will then ask for.
@@ -80,13 +79,12 @@ class Service:
             raise BadRequest("Choose one of append and replace.")
         if append:
             return enrolment.append(
-                self.store, self._catalog, name, recordings, passphrase=passphrase, force=force
+                self._registry, name, recordings, job=PASSPHRASE if passphrase else None, force=force
             )
         job = PASSPHRASE if passphrase else SPEAKER
-        return enrolment.enroll(
-            self.store, self._catalog, name, recordings, job=job, replace=replace, force=force
-        )
+        return enrolment.enroll(self._registry, name, recordings, job=job, replace=replace, force=force)
 
+    @one_blas_thread
     def verify(
         self,
         name: str,
@@ -102,25 +100,79 @@ class Service:
         """
         cost = chosen_cost(cost)
         return verification.verify(
-            self.store, self._catalog, clean_name(name), audio, far=far, cost=cost, adapt=adapt
+            self._registry, self._gallery, clean_name(name), audio, far=far, cost=cost, adapt=adapt
         )
 
+    @one_blas_thread
     def distributions(self, name: str, audio: Audio) -> Distributions:
         """The scores to expect of `name` and of strangers, for audio of this kind. It decides nothing."""
-        return distributions(self.store, self._catalog, clean_name(name), audio)
+        return verification.distributions(self._registry, clean_name(name), audio)
 
-    def adapt(self, name: str, audio: Audio, *, force: bool = False) -> adaptation.Adapted:
+    @one_blas_thread
+    def adapt(self, name: str, audio: Audio, *, force: bool = False) -> Adapted:
         """Learn from a recording whose speaker you have proved another way, and end any lock.
 
         A voice that is plainly someone else's is refused, unless `force`.
         """
-        return adaptation.adapt(self.store, self._catalog, clean_name(name), audio, force=force)
+        return enrolment.adapt(self._registry, clean_name(name), audio, force=force)
 
+    @one_blas_thread
     def identify(
         self, audio: Audio, *, top: int = 5, far: float = DEFAULT_FAR, cost: Cost | str | None = None
     ) -> Identification:
         """Who is speaking, if anybody enrolled? `far` holds for the whole search."""
         cost = chosen_cost(cost)
-        return identification.identify(
-            self.store, self._catalog, self._gallery, audio, top=top, far=far, cost=cost
-        )
+        return identification.identify(self._registry, self._gallery, audio, top=top, far=far, cost=cost)
+
+
+def enroll(
+    name: str,
+    audio: Audio | Iterable[Audio],
+    *,
+    passphrase: bool = False,
+    append: bool = False,
+    replace: bool = False,
+    force: bool = False,
+    store: Location = None,
+    model: ModelSource = None,
+) -> Enrolled:
+    """Learn a voice from one or more recordings. See `Service.enroll`."""
+    with Service(store, model) as service:
+        return service.enroll(name, audio, passphrase=passphrase, append=append, replace=replace, force=force)
+
+
+def verify(
+    name: str,
+    audio: Audio,
+    *,
+    far: float = DEFAULT_FAR,
+    cost: Cost | str | None = None,
+    adapt: bool = True,
+    store: Location = None,
+    model: ModelSource = None,
+) -> Decision:
+    """Is this `name` speaking? See `Service.verify`."""
+    with Service(store, model) as service:
+        return service.verify(name, audio, far=far, cost=cost, adapt=adapt)
+
+
+def adapt(
+    name: str, audio: Audio, *, force: bool = False, store: Location = None, model: ModelSource = None
+) -> Adapted:
+    """Learn from a recording whose speaker you vouch for. See `Service.adapt`."""
+    with Service(store, model) as service:
+        return service.adapt(name, audio, force=force)
+
+
+def identify(
+    audio: Audio,
+    *,
+    top: int = 5,
+    far: float = DEFAULT_FAR,
+    cost: Cost | str | None = None,
+    store: Location = None,
+    model: ModelSource = None,
+) -> Identification:
+    """Who is speaking? This reads every voiceprint: for many searches, keep a `Service`."""
+    with Service(store, model) as service:
+        return service.identify(audio, top=top, far=far, cost=cost)

@@ -10,16 +10,18 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from voxkernel.errors import BadRequest
-from voxkernel.service import lockout, trail, transfer, trend
-from voxkernel.service.names import clean_name
-from voxkernel.service.trail import Attempt, dated, moment
-from voxkernel.service.trend import Trend
-from voxkernel.service.voices import SPEAKER, profile_named
+from voxkernel.parallel.pool import one_blas_thread
+from voxkernel.service import lockout, trail, transfer
+from voxkernel.service.crosscheck import CrossCheck, cross_check
+from voxkernel.service.registry import Registry
+from voxkernel.service.trail import Attempt, Trend, dated, moment
+from voxkernel.service.voices import clean_name, profile_named
 from voxkernel.store import models, profiles
 from voxkernel.store.database import NoStore, Store
 from voxkernel.store.profiles import Profile, Version
+from voxkernel.system.model import Model
+from voxkernel.system.system import DEFAULT_FAR
 
-ADVISED_SPEECH_SECONDS = 15
 _ATTEMPTS_SHOWN = 20
 
 _log = logging.getLogger(__name__)
@@ -30,6 +32,7 @@ class Speaker:
     name: str
     system: str
     model: str
+    enrol_again: bool  # 0.1.0 made its model, which often cannot vouch for a match
     version: int
     updated: datetime
     files: int
@@ -60,30 +63,36 @@ class SpeakerHistory(Speaker):
 
 @dataclass(frozen=True)
 class Speakers:
-    store: Store
+    registry: Registry
+
+    @property
+    def store(self) -> Store:
+        return self.registry.store
 
     def list(self) -> tuple[Speaker, ...]:
         """Everybody, in order of name."""
         try:
             with self.store.reading() as connection:
-                versions, entries = profiles.current_versions(connection), models.entries(connection)
-                people = profiles.everyone(connection)
+                versions, people = profiles.current_versions(connection), profiles.everyone(connection)
+                used = {
+                    digest: self.registry.scoring(connection, digest) for digest in {x.model for x in people}
+                }
         except NoStore as missing:
             _log.warning("%s", missing)
             return ()
-        return tuple(_speaker(person, versions, entries) for person in people)
+        return tuple(_speaker(person, versions, used[person.model]) for person in people)
 
     def show(self, name: str) -> SpeakerHistory:
         """A person, the versions of their voiceprint, and the latest attempts on their name."""
         with self.store.reading() as connection:
             profile = profile_named(connection, clean_name(name))
             versions = profiles.history(connection, profile.id)
-            attempts = trail.latest(connection, profile.id, trend.ATTEMPTS, time.time())
+            attempts = trail.latest(connection, profile.id, trail.TREND_ATTEMPTS, time.time())
             return SpeakerHistory(
-                **asdict(_speaker(profile, versions, models.entries(connection))),
+                **asdict(_speaker(profile, versions, self.registry.scoring(connection, profile.model))),
                 versions=tuple(Update(**dated(version)) for version in versions.values()),
                 attempts=attempts[-_ATTEMPTS_SHOWN:],
-                trend=trend.trend_of(attempts),
+                trend=trail.trend_of(attempts),
             )
 
     def audit(self, name: str | None = None, *, limit: int = 100) -> tuple[Attempt, ...]:
@@ -93,6 +102,11 @@ class Speakers:
         with self.store.reading() as connection:
             profile_id = None if name is None else profile_named(connection, clean_name(name)).id
             return trail.latest(connection, profile_id, limit, time.time())
+
+    @one_blas_thread
+    def check(self, *, far: float = DEFAULT_FAR) -> CrossCheck:
+        """Score everybody's voiceprint against everybody else's: how often they match at `far`, and who."""
+        return cross_check(self.registry, far)
 
     def delete(self, *names: str) -> None:
         """Erase these people, with their versions and audit trail: all of them, or none if one is unknown."""
@@ -105,7 +119,7 @@ class Speakers:
         with self.store.writing() as connection:
             profile = profile_named(connection, clean_name(name))
             profiles.set_lock(connection, profile.id, 0, None)
-            return describe(connection, profile.name)
+            return describe(self.registry, connection, profile.name)
 
     def rollback(self, name: str, *, to: int | None = None) -> Speaker:
         """Undo the last update, or all those after version `to`. What is undone is erased."""
@@ -118,7 +132,8 @@ class Speakers:
             if number not in kept:
                 raise BadRequest(f"{profile.name!r} has no version {to}, only: {', '.join(map(str, kept))}.")
             profiles.revert(connection, profile.id, kept[number])
-            return describe(connection, profile.name)
+            models.drop_unused(connection)
+            return describe(self.registry, connection, profile.name)
 
     def export(self, path: str | os.PathLike[str], *, replace: bool = False) -> transfer.Transfer:
         """Write everything in the store, as it is at one moment, to one file."""
@@ -129,26 +144,27 @@ class Speakers:
         return transfer.import_(self.store, path, replace=replace)
 
 
-def describe(connection: sa.Connection, name: str) -> Speaker:
+def describe(registry: Registry, connection: sa.Connection, name: str) -> Speaker:
     profile = profile_named(connection, name)
-    return _speaker(profile, profiles.history(connection, profile.id), models.entries(connection))
+    return _speaker(
+        profile, profiles.history(connection, profile.id), registry.scoring(connection, profile.model)
+    )
 
 
-def _speaker(
-    profile: Profile, versions: Mapping[int, Version], entries: Mapping[str, models.ModelEntry]
-) -> Speaker:
+def _speaker(profile: Profile, versions: Mapping[int, Version], model: Model) -> Speaker:
     version = versions[profile.version_id]
     until = profile.locked_until if lockout.seconds_left(profile, time.time()) else None
-    advised = ADVISED_SPEECH_SECONDS if profile.system == SPEAKER else 0
+    system = model.system(profile.system)
     return Speaker(
         name=profile.name,
         system=profile.system,
-        model=entries[profile.model].name,
+        model=model.name,
+        enrol_again=system.outdated,
         version=version.number,
         updated=moment(version.time),
         files=version.files,
         speech_seconds=version.speech_seconds,
-        more_speech_seconds=round(max(advised - version.speech_seconds, 0.0), 2),
+        more_speech_seconds=round(max(system.policy.advised_seconds - version.speech_seconds, 0.0), 2),
         rejections=profile.rejections,
         locked_until=None if until is None else moment(until),
     )

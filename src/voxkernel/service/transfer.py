@@ -9,13 +9,12 @@ import sqlalchemy as sa
 
 from voxkernel.archive import atomic_path
 from voxkernel.errors import BadRequest, NameTaken
-from voxkernel.recipes.model import Model
-from voxkernel.service.names import clean_name
-from voxkernel.service.voices import unpack_voice
+from voxkernel.service.voices import clean_name, unpack_voice
 from voxkernel.store import audit, models, profiles, vocabularies
 from voxkernel.store.backends import Sqlite
 from voxkernel.store.database import NoStore, Store
 from voxkernel.store.profiles import Profile
+from voxkernel.system.model import Model
 
 _NAMES_SHOWN = 10
 
@@ -47,7 +46,7 @@ def import_(store: Store, path: str | os.PathLike[str], *, replace: bool) -> Tra
     file = Sqlite(Path(path))
     if isinstance(store.backend, Sqlite) and file.path == store.backend.path:
         raise BadRequest(f"{path}: that is the store itself. Name an export.")
-    with Store(file) as exported:
+    with Store(file) as original, original.unchanged() as exported:
         try:
             exported.open()
         except NoStore:
@@ -87,11 +86,18 @@ def _copy(source: sa.Connection, destination: sa.Connection, label: str, *, repl
     entries, people, users = models.entries(source), profiles.everyone(source), vocabularies.users(source)
     present = models.entries(destination)
     for digest, entry in entries.items():
-        if digest in present and present[digest].checksum == entry.checksum:
+        theirs, ours = (models.calibration_of(side, digest) for side in (source, destination))
+        if digest in present and (present[digest].checksum, ours) == (entry.checksum, theirs):
             continue
-        if digest not in present or (replace and entry.calibrated):
-            archive = models.archive_of(source, digest)
-            models.put(destination, digest, entry.name, archive, calibrated=entry.calibrated)
+        if digest not in present or (replace and (theirs or entry.overwritten)):
+            models.put(
+                destination,
+                digest,
+                entry.name,
+                models.archive_of(source, digest),
+                overwritten=entry.overwritten,
+            )
+            models.set_calibration(destination, digest, theirs)
         else:
             _log.warning("%s: the store keeps its own calibration of the model %s.", label, entry.name)
     for person in people:

@@ -1,34 +1,37 @@
-"""What the store's opaque bytes hold for a person, and finding them by name."""
+"""Finding a person in the store by name, and reading and saving their voice."""
 
 import time
+import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from voxkernel import archive
-from voxkernel.errors import StoreError, UnknownName
-from voxkernel.service.fingerprint import Fingerprint
+from voxkernel.errors import BadRequest, StoreError, UnknownName
 from voxkernel.store import profiles
 from voxkernel.store.profiles import Profile, Version
-from voxkernel.verifiers.adaptation import Lineage
-from voxkernel.verifiers.fused import Voiceprint
+from voxkernel.system.voice import Voice
 
-SPEAKER = "speaker"  # the system of a profile that takes any words
+MAX_NAME_LENGTH = 200
+# Controls, lone surrogates (bytes that were not text), and line and paragraph separators.
+_FORBIDDEN_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
+# These make text display in another order. Joiners and direction marks are spelling, and may stay.
+_DIRECTION_OVERRIDES = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
 
-@archive.stored("voice")
-@dataclass(frozen=True, eq=False)
-class Voice:
-    voiceprint: Voiceprint
-    fingerprints: tuple[Fingerprint, ...]  # of the latest files enrolled
-    enrolment: Voiceprint | None = None  # what was enrolled, once `voiceprint` has adapted away from it
-    learnt: tuple[Fingerprint, ...] = ()  # of the latest recordings that it adapted to
-    adapted_at: float | None = None
-
-    @property
-    def lineage(self) -> Lineage:
-        return Lineage(self.enrolment or self.voiceprint, self.voiceprint, self.adapted_at)
+def clean_name(name: str) -> str:
+    """The name as it is stored: NFC, without spaces around it. Case matters."""
+    if not isinstance(name, str):
+        raise BadRequest(f"A name must be text, not {type(name).__name__}. Write an ID as '007'.")
+    name = unicodedata.normalize("NFC", name).strip()
+    if len(name) > MAX_NAME_LENGTH:
+        raise BadRequest(f"The name has {len(name)} characters. Use at most {MAX_NAME_LENGTH}.")
+    categories = set(map(unicodedata.category, name))
+    if categories & _FORBIDDEN_CATEGORIES or _DIRECTION_OVERRIDES & set(name):
+        raise BadRequest(f"The name {name!a} holds a control character. Use printable text.")
+    if categories <= {"Cf", "Zs"}:
+        raise BadRequest("The name is empty. Give a name or an ID.")
+    return name
 
 
 def profile_named(connection: sa.Connection, name: str) -> Profile:
@@ -59,13 +62,19 @@ def current_voice(connection: sa.Connection, profile: Profile) -> Voice:
 
 
 def save_voice(
-    connection: sa.Connection, profile_id: int, voice: Voice, cause: str, score: float | None
+    connection: sa.Connection, profile_id: int, model: str, voice: Voice, cause: str, score: float | None
 ) -> None:
-    """Store it as the profile's next version."""
+    """Store it as the profile's next version, made by the model with this digest."""
     number = 1 + max((each.number for each in profiles.history(connection, profile_id).values()), default=0)
     files, seconds = voice.voiceprint.files, round(voice.voiceprint.quality.seconds, 2)
     version = Version(
-        number=number, cause=cause, time=time.time(), score=score, files=files, speech_seconds=seconds
+        number=number,
+        cause=cause,
+        time=time.time(),
+        score=score,
+        files=files,
+        speech_seconds=seconds,
+        model=model,
     )
     profiles.add_version(connection, profile_id, version, archive.pack(voice))
 

@@ -5,13 +5,16 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Self, TypeAlias
 
+from cachetools import LRUCache, cached
+
 from voxkernel.archive import pack, unpack
 from voxkernel.audio.decode import as_clip, clip_name
 from voxkernel.audio.recording import Audio, Clip
-from voxkernel.corpus.words import read_words
+from voxkernel.cache import Cache
+from voxkernel.corpus.corpora import read_words
 from voxkernel.errors import BadRequest, UnknownName, UnusableAudio
-from voxkernel.service.compiling import announce_compiling
-from voxkernel.service.names import clean_name
+from voxkernel.parallel.pool import one_blas_thread
+from voxkernel.service.voices import clean_name
 from voxkernel.store.backends import Location
 from voxkernel.store.database import Store
 from voxkernel.store.vocabularies import Vocabularies
@@ -21,7 +24,7 @@ from voxkernel.words.recognizer import Recognizer
 from voxkernel.words.results import Lesson, Recognition, Refusal, Skipped, TakeEntry, WordEntry
 from voxkernel.words.spotting import Command, Listening, commands
 from voxkernel.words.streams import Stream, follow
-from voxkernel.words.teaching import hear, taught
+from voxkernel.words.teaching import read_word, taught
 from voxkernel.words.vocabulary import MAX_TAKES, Vocabulary
 
 # A folder of WORD/*.ext or a table with path and word; (word, audio) pairs; or each word's list of audio.
@@ -35,14 +38,14 @@ class Words:
     """The vocabularies in a store. Keep one, and share it between threads: it remembers what it has fitted.
 
     `store` is a path or a PostgreSQL URL; by default VOXKERNEL_STORE, or a file in the user's data folder.
+    A `cache` keeps the SVMs' weights for a later process.
     """
 
-    def __init__(self, store: Store | Location = None) -> None:
-        announce_compiling()
+    def __init__(self, store: Store | Location = None, *, cache: Cache | None = None) -> None:
+        self._cache = cache
         self.store = store if isinstance(store, Store) else Store(store)
         self._stored = Vocabularies(self.store)
-        self._recognizers: dict[tuple[str, Method], tuple[bytes, Recognizer]] = {}
-        self._lock = threading.Lock()
+        self._fitted = cached(LRUCache(_REMEMBERED), lock=threading.Lock())(self._fit)
 
     def __enter__(self) -> Self:
         return self
@@ -50,6 +53,7 @@ class Words:
     def __exit__(self, *_: object) -> None:
         self.store.close()
 
+    @one_blas_thread
     def teach(self, user: str, examples: Examples, *, channel: int | None = None) -> Lesson:
         """Add words or takes. Unusable takes are skipped and listed; if all are, that is an error."""
         user, pairs = clean_name(user), _pairs(examples, channel)
@@ -57,7 +61,7 @@ class Words:
         heard, unusable, errors = [], [], []
         for word, clip in pairs:
             try:
-                heard.append((word, hear(clip, bands)))
+                heard.append((word, read_word(clip, bands)))
             except (UnusableAudio, BadRequest) as error:
                 unusable.append(Skipped(clip_name(clip), word, error.code, str(error)))
                 errors.append(error)
@@ -73,6 +77,7 @@ class Words:
         self._stored.update(user, add)
         return lessons[-1]
 
+    @one_blas_thread
     def recognize(
         self,
         user: str,
@@ -86,6 +91,7 @@ class Words:
         least = _least(min_confidence, forced)
         return _recognition(self._recognizer(user, method), audio, least)
 
+    @one_blas_thread
     def recognize_each(
         self,
         user: str,
@@ -130,6 +136,7 @@ class Words:
         recognizer.rank(vocabulary.takes[0].sound)  # fit now, and not while somebody waits for an answer
         return commands(recognizer, follow(stream, vocabulary.bands.rate), listening)
 
+    @one_blas_thread
     def check(self, user: str, *, method: Method = "kernel") -> checking.Check:
         """The accuracy to expect, the confusable words and the takes that look wrong."""
         return checking.check(self._recognizer(user, method).vocabulary, method)
@@ -157,35 +164,26 @@ class Words:
         user = clean_name(user)
         if not self._stored.delete(user):
             raise self._unknown(user)
-        self._drop(user)
+        self._fitted.cache_clear()  # what is erased leaves memory too
 
     def _edit(self, user: str, change: Callable[[Vocabulary], Vocabulary]) -> Sequence[WordEntry]:
         user = clean_name(user)
         data = self._stored.update(
             user, lambda old: pack(change(self._unpacked(user, self._existing(user, old))))
         )
-        self._drop(user)
+        self._fitted.cache_clear()  # what is erased leaves memory too
         return _entries(self._unpacked(user, data))
 
     def _recognizer(self, user: str, method: Method) -> Recognizer:
         """The store is read every time, so what another process teaches counts at once."""
         user = clean_name(user)
-        data = self._existing(user, self._stored.get(user))
-        with self._lock:
-            known, recognizer = self._recognizers.pop((user, method), (None, None))
-            if recognizer is None or known != data:
-                vocabulary = self._unpacked(user, data)
-                if not vocabulary.takes:
-                    raise self._unknown(user)
-                recognizer = Recognizer(vocabulary, method)
-            self._recognizers[user, method] = data, recognizer
-            if len(self._recognizers) > _REMEMBERED:
-                del self._recognizers[next(iter(self._recognizers))]
-        return recognizer
+        return self._fitted(user, self._existing(user, self._stored.get(user)), method)
 
-    def _drop(self, user: str) -> None:
-        with self._lock:
-            self._recognizers = {key: kept for key, kept in self._recognizers.items() if key[0] != user}
+    def _fit(self, user: str, data: bytes, method: Method) -> Recognizer:
+        vocabulary = self._unpacked(user, data)
+        if not vocabulary.takes:
+            raise self._unknown(user)
+        return Recognizer(vocabulary, method, self._cache)
 
     def _unpacked(self, user: str, data: bytes | None) -> Vocabulary:
         source = f"{self.store.label}: the words of {user}"
@@ -227,7 +225,7 @@ def _least(min_confidence: float, forced: bool) -> float:
 
 
 def _recognition(recognizer: Recognizer, audio: Audio, least: float) -> Recognition:
-    clip = hear(audio, recognizer.vocabulary.bands)
+    clip = read_word(audio, recognizer.vocabulary.bands)
     best, *others = recognizer.rank(clip.sound, RUNNERS_UP + 1)
     word, others = (best.word, others) if best.confidence >= least else (None, [best, *others])
     return Recognition(clip.file, word, best.confidence, tuple(others[:RUNNERS_UP]), clip.sound.seconds)

@@ -1,17 +1,21 @@
 """A store: a database that is opened when first used, and read or written one transaction at a time."""
 
+import tempfile
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Self
 
 import sqlalchemy as sa
 
 from voxkernel.errors import StoreError, UnknownName
-from voxkernel.store import erasure, revisions
+from voxkernel.store import erasure
 from voxkernel.store.backends import Location, Sqlite, backend_at
 
+REVISION = "0002"  # revisions are numbered, so one that is later than this is from a newer release
+VERSION_TABLE = "voxkernel_schema"
 _opening = threading.Lock()
 
 
@@ -56,6 +60,21 @@ class Store:
         self.backend.engine.dispose()
 
     @contextmanager
+    def unchanged(self) -> Iterator["Store"]:
+        """This store or, if it is a file that needs migrating, a copy: a backup stays as it is."""
+        if not isinstance(self.backend, Sqlite) or not self.backend.exists():
+            yield self
+            return
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            Store(Sqlite(Path(folder, "copy"), label=self.label)) as copy,
+        ):
+            with self._explaining(), self.backend.engine.connect() as connection:
+                if outdated := revision_of(connection, self.label) not in (None, REVISION):
+                    connection.exec_driver_sql("VACUUM INTO ?", (str(Path(folder, "copy")),))
+            yield copy if outdated else self
+
+    @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         self.open()
         with self._explaining(), self._transaction(self.backend.begin_reading) as connection:
@@ -80,19 +99,17 @@ class Store:
         revision = None
         if self.backend.exists():
             with self._transaction(self.backend.begin_reading) as connection:
-                revision = revisions.revision_of(connection, self.label)
+                revision = revision_of(connection, self.label)
         elif create:
             self.backend.create()
         if revision is None:
             if not create:
                 raise NoStore(f"{self.label}: there is no store here yet. Check the path, or enrol first.")
             self.backend.prepare()
-        if revision != revisions.CURRENT:
+        if revision != REVISION:
             with self._transaction(self.backend.begin_writing) as connection:
-                if (
-                    revisions.revision_of(connection, self.label) != revisions.CURRENT
-                ):  # still, under the lock
-                    revisions.upgrade(connection)
+                if revision_of(connection, self.label) != REVISION:  # still, under the lock
+                    upgrade(connection)
 
     @contextmanager
     def _transaction(self, begin: Sequence[str]) -> Iterator[sa.Connection]:
@@ -118,3 +135,32 @@ class Store:
             raise StoreError(
                 f"{self.label}: cannot use the store ({error.strerror}). Check the path and its permissions."
             ) from error
+
+
+def revision_of(connection: sa.Connection, label: str) -> str | None:
+    """The store's revision, or None for an empty database. Refuses what this release must not touch."""
+    tables = sa.inspect(connection).get_table_names()
+    if not tables:
+        return None
+    if VERSION_TABLE not in tables:
+        raise StoreError(
+            f"{label}: not a voxkernel store: it holds another program's tables. "
+            "Check the name, or give voxkernel an empty database of its own."
+        )
+    revision = str(connection.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}")))
+    if revision > REVISION:
+        raise StoreError(
+            f"{label}: written by a newer voxkernel (schema {revision}; this one reads up to {REVISION}). "
+            "Upgrade voxkernel."
+        )
+    return revision
+
+
+def upgrade(connection: sa.Connection) -> None:
+    """Run the missing migrations. Alembic keeps global state: one thread at a time."""
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    command.upgrade(config, "head")

@@ -18,6 +18,7 @@ class Cause(StrEnum):
 
     ENROLL = "enroll"
     APPEND = "append"
+    MOVE = "new-model"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Version:
     score: float | None  # of the recording that caused it, against the version before
     files: int  # in the whole voiceprint
     speech_seconds: float
+    model: str  # its digest
 
 
 _VERSION_COLUMNS = [versions.c[field.name] for field in fields(Version)]
@@ -66,6 +68,12 @@ def roll(connection: sa.Connection, system: str, model: str) -> dict[int, int]:
     wanted = profiles.c.system == system, profiles.c.model == model
     query = sa.select(profiles.c.id, profiles.c.version_id).where(*wanted).order_by(profiles.c.id)
     return dict(connection.execute(query).all())
+
+
+def latest(connection: sa.Connection, system: str, model: str, count: int) -> list[Profile]:
+    """The last `count` people who were enrolled with this system and model."""
+    wanted = profiles.select().where(profiles.c.system == system, profiles.c.model == model)
+    return [Profile(*row) for row in connection.execute(wanted.order_by(profiles.c.id.desc()).limit(count))]
 
 
 def generation(connection: sa.Connection) -> int:
@@ -149,7 +157,10 @@ def _keyed_version(row: sa.RowMapping) -> tuple[int, Version]:
 
 
 def _set_current(connection: sa.Connection, profile_id: int, version_id: int) -> None:
-    connection.execute(profiles.update().where(profiles.c.id == profile_id), {"version_id": version_id})
+    model = sa.select(versions.c.model).where(versions.c.id == version_id).scalar_subquery()
+    connection.execute(
+        profiles.update().where(profiles.c.id == profile_id).values(version_id=version_id, model=model)
+    )
     _advance(connection)
 
 

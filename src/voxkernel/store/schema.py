@@ -1,6 +1,6 @@
-"""The tables as they are now. A change here needs a migration, and a new `revisions.CURRENT`.
+"""The tables as they are now. A change here needs a migration, and a new `database.REVISION`.
 
-Times are seconds since 1970, in UTC. Large columns come last: SQLite walks past every earlier one.
+Times are seconds since 1970, in UTC. Large columns come late: SQLite walks past every earlier one.
 """
 
 import sqlalchemy as sa
@@ -19,7 +19,14 @@ models = sa.Table(
     sa.Column("digest", sa.Text, primary_key=True),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("checksum", sa.Text, nullable=False),
-    sa.Column("calibrated", sa.Boolean, nullable=False),
+    sa.Column("calibrated", sa.Boolean, nullable=False),  # 0.1.0 wrote the store's calibration over it
+    sa.Column("archive", sa.LargeBinary, nullable=False),
+)
+
+calibrations = sa.Table(
+    "calibrations",
+    metadata,
+    sa.Column("digest", sa.Text, sa.ForeignKey("models.digest"), primary_key=True),
     sa.Column("archive", sa.LargeBinary, nullable=False),
 )
 
@@ -48,6 +55,7 @@ versions = sa.Table(
     sa.Column("files", sa.Integer, nullable=False),
     sa.Column("speech_seconds", sa.Double, nullable=False),
     sa.Column("voiceprint", ErasableBytes, nullable=False),
+    sa.Column("model", sa.Text, index=True),
     sa.UniqueConstraint("profile_id", "number"),
     sqlite_autoincrement=True,  # an id is never used twice, so it names one voiceprint for ever
 )

@@ -1,23 +1,22 @@
 """An SVM on vector-quantised frames, its outputs averaged over the test (Wan & Campbell 2000)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from voxkernel.archive import stored
-from voxkernel.arrays import Doubles, Floats, Frames, Pairs, Scores
-from voxkernel.embedders.protocol import TrainingFrames
+from voxkernel.archive import ByKind, stored
+from voxkernel.arrays import Doubles, Floats, Frames, Pairs, Scores, groups, total
+from voxkernel.embedders.protocol import Features, TrainingFrames
+from voxkernel.embedders.training_set import TrainingSet
 from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.kernels.vectors import Kernel, Linear, Rbf
-from voxkernel.models.kmeans import kmeans
 from voxkernel.models.svm import solve
-from voxkernel.models.ubm import thinned
-from voxkernel.verifiers.frames import FrameSample
-from voxkernel.verifiers.protocol import Batch, Features, gather, groups, total
-from voxkernel.verifiers.training import TrainingSet
+from voxkernel.models.ubm import kmeans, thinned
+from voxkernel.verifiers.mixtures import FrameSample
+from voxkernel.verifiers.protocol import Batch, gather
 
 _FRAMES_PER_CODE = 100  # in the sample from which the background's codebook is made
 _TEST_FRAMES = 3000
@@ -31,6 +30,13 @@ class FrameSvmVoiceprint:
     own: Doubles  # (P,) coefficients
     background: Doubles  # (B,)
     bias: float
+
+    def __add__(self, other: "FrameSvmVoiceprint") -> "FrameSvmVoiceprint":
+        """Codebooks do not add: this one stands for the other's frames too."""
+        return replace(self, frames=self.frames + other.frames)
+
+    def __mul__(self, weight: float) -> "FrameSvmVoiceprint":
+        return replace(self, frames=round(self.frames * weight))
 
 
 @stored("frame-svm-verifier")
@@ -81,7 +87,7 @@ class FrameSvmVerifier:
 @dataclass(frozen=True, kw_only=True)
 class FrameSvmSettings:
     keeps_impostors: ClassVar[bool] = True
-    kernel: Kernel = field(default_factory=Rbf)
+    kernel: Annotated[Kernel, ByKind("kernel")] = field(default_factory=Rbf)
     codes: int = 64  # for a speaker
     impostor_codes: int = 512
     c: float = 1.0

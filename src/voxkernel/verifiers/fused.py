@@ -1,19 +1,21 @@
 """Several verifiers as one, weighted by whether each side came through a telephone."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from voxkernel.archive import stored
-from voxkernel.arrays import Doubles, Indices, Pairs, Scores
+from voxkernel.arrays import Indices, Map, Pairs, Scores, groups, total
+from voxkernel.embedders.protocol import Features
 from voxkernel.frontend.pipeline import FrontEnd
-from voxkernel.frontend.quality import Quality
-from voxkernel.verifiers.protocol import Batch, Features, Verifier, total
+from voxkernel.frontend.speech import Quality
+from voxkernel.scoring.trials import CROSSED, MICROPHONE, TELEPHONE, RawScores
+from voxkernel.verifiers.protocol import Batch, Verifier
 
-MICROPHONE, CROSSED, TELEPHONE = range(3)  # a trial's condition is its number of telephone sides
+_TESTS_AT_ONCE = 256  # blocks go by test, so that each test meets a cohort once
 
 
 @stored("part")
@@ -22,10 +24,7 @@ class Part:
     frontend: FrontEnd
     verifier: Verifier[Any, Any]
     weights: tuple[float, float, float]  # by condition
-
-    @property
-    def hears_telephone(self) -> bool:
-        return bool(self.weights[CROSSED] or self.weights[TELEPHONE])
+    ceiling: float | None = None  # its scores count up to here, so that a channel cannot buy an acceptance
 
 
 @stored("observation")
@@ -41,31 +40,25 @@ class Observation:
         parts = {name: part + other.parts[name] for name, part in self.parts.items() if name in other.parts}
         return Observation(self.quality + other.quality, parts, self.source)
 
-
-@dataclass(frozen=True, eq=False)
-class _OnDemand(Mapping[str, Any]):
-    makers: Mapping[str, Callable[[], Any]]
-
-    def __getitem__(self, name: str) -> Any:
-        return self.makers[name]()
-
-    def __contains__(self, name: object) -> bool:
-        return name in self.makers
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.makers)
-
-    def __len__(self) -> int:
-        return len(self.makers)
+    def __mul__(self, weight: float) -> "Observation":
+        parts = {name: part * weight for name, part in self.parts.items()}
+        return Observation(self.quality * weight, parts, self.source)
 
 
 @stored("voiceprint-side")
 @dataclass(frozen=True, eq=False)
 class Side:
+    """Each part's voiceprint of some of a person's recordings."""
+
     quality: Quality
     files: int
     parts: Mapping[str, Any]
     shift: float = 0.0  # what adaptation has added to strangers' scores, and is taken off every score
+
+    def blended(self, weight: float, other: "Side", other_weight: float) -> "Side":
+        """The weighted sum of two sides' statistics. It must be enrolled on before it is scored."""
+        parts = {name: part * weight + other.parts[name] * other_weight for name, part in self.parts.items()}
+        return replace(self, quality=self.quality * weight + other.quality * other_weight, parts=parts)
 
 
 @stored("voiceprint")
@@ -84,9 +77,14 @@ class Voiceprint:
         return self.sides[-1].files
 
 
+Measure = Callable[[Sequence[Voiceprint], Sequence[Observation], Pairs], RawScores]
+
+
 @stored("fused-verifier")
 @dataclass(frozen=True, eq=False)
 class Fused:
+    """The weighted sum of its parts' scores."""
+
     parts: Mapping[str, Part]
 
     def weights_for(self, quality: Quality) -> dict[str, float]:
@@ -96,16 +94,18 @@ class Fused:
             name: part.weights[condition] for name, part in self.parts.items() if part.weights[condition] > 0
         }
 
-    def observe(self, features: Features, *, lazily: bool = False) -> Observation:
-        """`lazily` keeps the features and makes each part when it is read: one decision needs few."""
-        parts = _OnDemand(
-            {
-                name: cache(partial(part.verifier.observe, features))
-                for name, part in self.parts.items()
-                if part.hears_telephone or not features.quality.narrowband
-            }
-        )
-        return Observation(features.quality, parts if lazily else dict(parts))
+    def observe(self, features: Features, *, wideband_voiceprints: bool = False) -> Observation:
+        """With `wideband_voiceprints`, only what scoring against those needs: not enough to enrol."""
+        if features.quality.narrowband:
+            conditions = [CROSSED] if wideband_voiceprints else [CROSSED, TELEPHONE]
+        else:
+            conditions = [MICROPHONE] if wideband_voiceprints else [MICROPHONE, CROSSED, TELEPHONE]
+        parts = {
+            name: part.verifier.observe(features)
+            for name, part in self.parts.items()
+            if any(part.weights[condition] for condition in conditions)
+        }
+        return Observation(features.quality, parts)
 
     def enroll(self, observations: Sequence[Observation], prior: Voiceprint | None = None) -> Voiceprint:
         everything = self._extend(prior.sides[-1] if prior else None, observations)
@@ -119,39 +119,33 @@ class Fused:
     def score(
         self, voiceprints: Sequence[Voiceprint], observations: Sequence[Observation], pairs: Pairs
     ) -> Scores:
-        return self.measure(voiceprints, observations, pairs)[0]
+        return self.measure(voiceprints, observations, pairs).raw
 
     def measure(
         self, voiceprints: Sequence[Voiceprint], observations: Sequence[Observation], pairs: Pairs
-    ) -> tuple[Scores, Doubles]:
-        """Raw scores (N,), and the measures (N, 6) that calibration takes."""
+    ) -> RawScores:
+        """`score`, with the quality that calibration needs."""
         models, tests = Batch.of(voiceprints), Batch.of(observations)
         sides, choice = models.derive("sides", lambda: _flatten(models))
-        test_measures = _measures(tests)[pairs[:, 1]]
-        chosen = choice[pairs[:, 0], test_measures[:, 2].astype(np.intp)]
-        measures = np.hstack([_measures(sides)[chosen], test_measures])
-        condition, scores = conditions(measures), -sides.stack("shift")[chosen]
+        enrolled, tested = sides.column("quality"), tests.column("quality")
+        test = pairs[:, 1]
+        side = choice[pairs[:, 0], tested.stack("narrowband")[test].astype(np.intp)]
+        seconds, snr_db, narrowband = (
+            np.column_stack([enrolled.stack(name)[side], tested.stack(name)[test]])
+            for name in ("seconds", "snr_db", "narrowband")
+        )
+        scores = RawScores(-sides.stack("shift")[side], seconds, snr_db, narrowband > 0, np.zeros(len(pairs)))
         for name, part in self.parts.items():
-            weights = np.array(part.weights)[condition]
+            weights = np.array(part.weights)[scores.conditions]
             if len(at := np.flatnonzero(weights)):
                 (prints, row), (observed, column) = _having(sides, name), _having(tests, name)
-                own_pairs = np.column_stack([row[chosen[at]], column[pairs[at, 1]]])
-                scores[at] += weights[at] * part.verifier.score(prints, observed, own_pairs)
-        return scores, measures
-
-    def sketch(self, voiceprint: Voiceprint) -> Voiceprint:
-        """A smaller voiceprint that scores nearly alike, to search a crowd with. It cannot be extended."""
-
-        def sketched(name: str, part: object) -> object:
-            shrink = getattr(self.parts[name].verifier, "sketch", None)
-            return shrink(part) if shrink else part
-
-        return Voiceprint(
-            tuple(
-                replace(side, parts={name: sketched(name, part) for name, part in side.parts.items()})
-                for side in voiceprint.sides
-            )
-        )
+                own = part.verifier.score(
+                    prints, observed, np.column_stack([row[side[at]], column[test[at]]])
+                )
+                scores.raw[at] += weights[at] * (
+                    own if part.ceiling is None else np.minimum(own, part.ceiling)
+                )
+        return scores
 
     def _extend(self, side: Side | None, observations: Sequence[Observation]) -> Side:
         sources: list[Side | Observation] = [side, *observations] if side else [*observations]
@@ -164,23 +158,11 @@ class Fused:
         return Side(total(source.quality for source in sources), files, parts, side.shift if side else 0.0)
 
 
-def conditions(measures: Doubles) -> Indices:
-    return (measures[:, 2] + measures[:, 5]).astype(np.intp)
-
-
 def _flatten(voiceprints: Sequence[Voiceprint]) -> tuple[Batch[Side], Indices]:
     """All sides, and for each voiceprint the one for a wideband and a telephone test (M, 2)."""
     counts = np.array([len(voiceprint.sides) for voiceprint in voiceprints])
     ends = counts.cumsum()
     return Batch(s for voiceprint in voiceprints for s in voiceprint.sides), np.c_[ends - counts, ends - 1]
-
-
-def _measures(items: Batch[Any]) -> Doubles:
-    qualities = items.column("quality")
-    rows: Doubles = items.derive(
-        "measures", lambda: np.column_stack([qualities.stack(n) for n in ("seconds", "snr_db", "narrowband")])
-    )
-    return rows
 
 
 def _having(items: Batch[Any], name: str) -> tuple[Batch[Any], Indices]:
@@ -193,3 +175,24 @@ def _having(items: Batch[Any], name: str) -> tuple[Batch[Any], Indices]:
 
     found: tuple[Batch[Any], Indices] = items.derive(("having", name), build)
     return found
+
+
+def measure_in_blocks(
+    measure: Measure,
+    voiceprints: Sequence[Voiceprint],
+    observations: Sequence[Observation],
+    pairs: Pairs,
+    map: Map,
+) -> RawScores:
+    """`measure(voiceprints, observations, pairs)` for a long list, through a `map`."""
+    numbers = pairs[:, 1] // _TESTS_AT_ONCE
+    blocks = ((number * _TESTS_AT_ONCE, at) for number, at in groups(numbers))
+    work = ((observations[first : first + _TESTS_AT_ONCE], pairs[at] - [0, first]) for first, at in blocks)
+    measured = list(map(partial(_measure_block, measure, Batch.of(voiceprints)), work))
+    return RawScores.joined(measured, np.argsort(numbers, kind="stable"))
+
+
+def _measure_block(
+    measure: Measure, voiceprints: Batch[Voiceprint], block: tuple[Sequence[Observation], Pairs]
+) -> RawScores:
+    return measure(voiceprints, *block)

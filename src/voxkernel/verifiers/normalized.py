@@ -1,4 +1,4 @@
-"""Score normalisation against a cohort of other voices: Z, T, ZT, S and adaptive S."""
+"""Score normalisation against a cohort of other voices: Z, T, ZT, S, adaptive S and its mean alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,11 +8,12 @@ from typing import Any, Literal
 import numpy as np
 
 from voxkernel.archive import stored
-from voxkernel.arrays import Doubles, Indices, Pairs, Scores
-from voxkernel.verifiers.protocol import Batch, Features, Verifier, score_all
-from voxkernel.verifiers.training import TrainingSet, turns
+from voxkernel.arrays import Doubles, Indices, Pairs, Scores, turns
+from voxkernel.embedders.protocol import Features
+from voxkernel.embedders.training_set import TrainingSet
+from voxkernel.verifiers.protocol import Batch, Verifier, score_all
 
-Method = Literal["z", "t", "zt", "s", "as"]
+Method = Literal["z", "t", "zt", "s", "as", "mean"]
 SEXES = (None, "f", "m")  # a cohort group is an index into this; 0 is everybody
 
 _SMALLEST_GROUP = 5
@@ -40,6 +41,9 @@ class NormalizedObservation:
     def __add__(self, other: "NormalizedObservation") -> "NormalizedObservation":
         return NormalizedObservation(self.inner + other.inner, self.sex or other.sex)
 
+    def __mul__(self, weight: float) -> "NormalizedObservation":
+        return replace(self, inner=self.inner * weight)
+
 
 @stored("normalized-voiceprint")
 @dataclass(frozen=True, eq=False)
@@ -48,6 +52,13 @@ class NormalizedVoiceprint:
     moments: tuple[float, float]  # of its scores against the cohort's recordings
     group: int
 
+    # The moments are stale after these, until the voiceprint is enrolled again.
+    def __add__(self, other: "NormalizedVoiceprint") -> "NormalizedVoiceprint":
+        return replace(self, inner=self.inner + other.inner)
+
+    def __mul__(self, weight: float) -> "NormalizedVoiceprint":
+        return replace(self, inner=self.inner * weight)
+
 
 @stored("normalized-verifier")
 @dataclass(frozen=True, eq=False)
@@ -55,7 +66,8 @@ class Normalized:
     """Z scores the voiceprint against cohort recordings, T the recording against cohort voiceprints.
 
     ZT is T after Z (Auckenthaler, Carey & Lloyd-Thomas 2000); S is their mean; adaptive S uses
-    only the `top` closest cohort members on each side (Matejka et al. 2017).
+    only the `top` closest cohort members on each side (Matejka et al. 2017). "mean" is adaptive S without
+    the division: audio unlike all of the cohort has a tiny deviation, which would inflate every score.
     """
 
     inner: Verifier[Any, Any]
@@ -77,7 +89,7 @@ class Normalized:
         if self.method == "t":
             return NormalizedVoiceprint(inner, (0.0, 1.0), group)
         scores = score_all(self.inner, [inner], self._observations)
-        mean, deviation = moments(self._of_group(scores, group), self.top)[0].tolist()
+        mean, deviation = self._moments(scores, group)[0].tolist()
         return NormalizedVoiceprint(inner, (mean, deviation), group)
 
     def score(
@@ -91,24 +103,32 @@ class Normalized:
         z = standardize(raw, models.stack("moments")[pairs[:, 0]])
         if self.method == "z":
             return z
-        blocks = (tests[at : at + _TESTS_AT_ONCE] for at in range(0, len(tests), _TESTS_AT_ONCE))
-        by_test = tests.derive(self, lambda: np.concatenate([self._test_moments(block) for block in blocks]))
-        test_moments = by_test[pairs[:, 1], models.stack("group")[pairs[:, 0]].astype(np.intp)]
+        test_moments = self.test_moments(observations)[
+            pairs[:, 1], models.stack("group")[pairs[:, 0]].astype(np.intp)
+        ]
         if self.method == "zt":
             return standardize(z, test_moments)
         t = standardize(raw, test_moments)
         return t if self.method == "t" else (z + t) / 2
 
+    def test_moments(self, observations: Sequence[NormalizedObservation]) -> Doubles:
+        """Each recording's mean and deviation of scores against each cohort group (N, groups, 2)."""
+        tests = Batch.of(observations).column("inner")
+        blocks = (tests[at : at + _TESTS_AT_ONCE] for at in range(0, len(tests), _TESTS_AT_ONCE))
+        found: Doubles = tests.derive(self, lambda: np.concatenate([self._test_moments(x) for x in blocks]))
+        return found
+
     @cached_property
     def _voiceprints(self) -> Batch[Any]:
-        return Batch(self.voiceprints)
+        return Batch.of(self.voiceprints)
 
     @cached_property
     def _observations(self) -> Batch[Any]:
-        return Batch(self.observations)
+        return Batch.of(self.observations)
 
-    def _of_group(self, scores: Doubles, group: int) -> Doubles:
-        return scores[:, self.groups == group] if group else scores
+    def _moments(self, scores: Doubles, group: int) -> Doubles:
+        found = moments(scores[:, self.groups == group] if group else scores, self.top)
+        return np.column_stack([found[:, 0], np.ones(len(found))]) if self.method == "mean" else found
 
     def _test_moments(self, tests: Sequence[Any]) -> Doubles:
         """(tests, groups, 2)"""
@@ -116,7 +136,7 @@ class Normalized:
         if self.cohort_moments is not None:
             scores = standardize(scores, self.cohort_moments)
         groups = range(self.groups.max() + 1)
-        return np.stack([moments(self._of_group(scores, group), self.top) for group in groups], axis=1)
+        return np.stack([self._moments(scores, group) for group in groups], axis=1)
 
     def _group(self, observations: Sequence[NormalizedObservation]) -> int:
         """The listed sex or, where none was listed, that of the cohort voices that are closest."""
@@ -133,7 +153,7 @@ class Normalized:
 class NormalizationSettings:
     method: Method = "as"
     size: int = 600  # cohort members, each one recording; for each sex with `by_sex`
-    top: int = 100  # members that adaptive S-norm keeps
+    top: int = 100  # members that "as" and "mean" keep
     by_sex: bool = False
     one_per_speaker: bool = False
 
@@ -150,7 +170,7 @@ class NormalizationSettings:
         verifier = Normalized(
             inner,
             self.method,
-            top if self.method == "as" else None,
+            top if self.method in ("as", "mean") else None,
             voiceprints,
             () if self.method == "t" else observations,
             groups,

@@ -1,37 +1,27 @@
 """What a verifier is: it observes speech, enrols voiceprints, and scores one against the other."""
 
-import operator
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from voxkernel.arrays import Doubles, Floats, Frames, Indices, Pairs, Scores, Vector
-from voxkernel.embedders.protocol import Embedder
-from voxkernel.frontend.pipeline import FrontEnd
-from voxkernel.frontend.quality import Quality
+from voxkernel.arrays import Doubles, Floats, Pairs, Scores, groups
+from voxkernel.embedders.protocol import Features
+from voxkernel.embedders.training_set import TrainingSet
 
 T = TypeVar("T")
-O = TypeVar("O")  # noqa: E741  (an observation; two of them add with `+`)
+O = TypeVar("O")  # noqa: E741  (an observation)
 V = TypeVar("V")  # a voiceprint
+
+ONE_PAIR = np.zeros((1, 2), np.intp)  # the trial list of one voiceprint and one observation
 
 _MODELS_AT_ONCE = 512
 _CELLS_AT_ONCE = 1 << 23
 
 
-class Features(Protocol):
-    """A stretch of speech as verifiers see it, fresh from audio or from the training cache."""
-
-    @property
-    def quality(self) -> Quality: ...
-    @property
-    def sex(self) -> str | None: ...
-    def frames(self, frontend: FrontEnd) -> Frames: ...
-    def vector(self, frontend: FrontEnd, embedder: Embedder) -> Vector: ...
-
-
 class Verifier(Protocol[O, V]):
+    """Observations add with `+`. To adapt, they and voiceprints also need `+`, and `*` by a weight."""
+
     def observe(self, features: Features) -> O: ...
     def enroll(self, observations: Sequence[O], prior: V | None = None) -> V: ...
     def score(self, voiceprints: Sequence[V], observations: Sequence[O], pairs: Pairs) -> Scores: ...
@@ -63,10 +53,6 @@ class Batch(tuple[T, ...]):
         return rows
 
 
-def total(observations: Iterable[T]) -> T:
-    return reduce(operator.add, observations)
-
-
 def each_with_one(count: int) -> Pairs:
     """The trials of `count` voiceprints with a single observation."""
     return np.column_stack([np.arange(count), np.zeros(count, np.intp)])
@@ -76,13 +62,6 @@ def score_all(verifier: Verifier[O, V], voiceprints: Sequence[V], observations: 
     """Every voiceprint against every observation -> (voiceprints, observations)."""
     shape = len(voiceprints), len(observations)
     return verifier.score(voiceprints, observations, np.indices(shape).reshape(2, -1).T).reshape(shape)
-
-
-def groups(indices: Indices) -> Iterable[tuple[int, Indices]]:
-    """Each distinct value, with the positions at which it stands."""
-    order = np.argsort(indices, kind="stable")
-    values, starts = np.unique(indices[order], return_index=True)
-    return zip(values.tolist(), np.split(order, starts[1:]), strict=False)
 
 
 def gather(product: Callable[[Any, Any], Floats], left: Floats, right: Floats, pairs: Pairs) -> Scores:
@@ -96,3 +75,9 @@ def gather(product: Callable[[Any, Any], Floats], left: Floats, right: Floats, p
         matrix = product(left[first : first + _MODELS_AT_ONCE], right[needed])
         scores[at] = matrix[pairs[at, 0] - first, columns]
     return scores
+
+
+class VerifierSettings(Protocol):
+    """A recipe's `verifier` table: a frozen dataclass whose `@stored` tag is the table's `kind`."""
+
+    def train(self, data: TrainingSet) -> Verifier[Any, Any]: ...

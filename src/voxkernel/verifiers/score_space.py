@@ -16,17 +16,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxkernel.archive import stored
-from voxkernel.arrays import Floats, Pairs, Scores, Vector, Vectors
+from voxkernel.arrays import Floats, Pairs, Scores, Vector, Vectors, groups, total
 from voxkernel.embedders.projection import inverse_deviation
+from voxkernel.embedders.protocol import Features
+from voxkernel.embedders.space import SampleSettings
+from voxkernel.embedders.training_set import TrainingSet
 from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.kernels.vectors import onto_sphere
 from voxkernel.models.gmm import DiagGmm, Stats, accumulate
 from voxkernel.models.nap import nuisance_directions, remove
 from voxkernel.models.svm import fold, solve
-from voxkernel.verifiers.gmm_ubm import MapSettings, fit_ubm, mean_shift
-from voxkernel.verifiers.protocol import Batch, Features, groups, total
+from voxkernel.verifiers.mixtures import MapSettings, fit_ubm, mean_shift
+from voxkernel.verifiers.protocol import Batch
 from voxkernel.verifiers.svm import ImpostorSettings
-from voxkernel.verifiers.training import SampleSettings, TrainingSet
 
 _TESTS_AT_ONCE = 64
 _RADIUS = 0.1  # of the sphere, over a typical length. A small one evens out long and short utterances
@@ -48,6 +50,13 @@ class ScoreSpaceVoiceprint:
     map: SpeakerMap
     weights: Vector
     bias: float
+
+    # The map and weights are stale after these, until the voiceprint is enrolled again.
+    def __add__(self, other: "ScoreSpaceVoiceprint") -> "ScoreSpaceVoiceprint":
+        return replace(self, stats=self.stats + other.stats)
+
+    def __mul__(self, weight: float) -> "ScoreSpaceVoiceprint":
+        return replace(self, stats=self.stats * weight)
 
 
 @stored("score-space-verifier")

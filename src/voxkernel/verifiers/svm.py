@@ -1,20 +1,21 @@
 """An SVM for each speaker, against a fixed background of impostors (Campbell et al. 2006)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from voxkernel.archive import stored
-from voxkernel.arrays import Floats, Pairs, Scores, Vector, Vectors
+from voxkernel.archive import ByKind, stored
+from voxkernel.arrays import Floats, Pairs, Scores, Vector, Vectors, total
+from voxkernel.embedders.protocol import Features
+from voxkernel.embedders.space import VectorSettings, VectorSpace, VectorSum
+from voxkernel.embedders.training_set import TrainingSet
 from voxkernel.kernels.vectors import Kernel, Linear
 from voxkernel.models.svm import fold, solve
-from voxkernel.verifiers.protocol import Batch, Features, gather, total
-from voxkernel.verifiers.training import TrainingSet
-from voxkernel.verifiers.vector import VectorSettings, VectorSpace, VectorSum
+from voxkernel.verifiers.protocol import Batch, gather
 
 
 @stored("svm-voiceprint")
@@ -24,6 +25,13 @@ class SvmVoiceprint:
     weights: Vector  # linear: the folded w (D,); otherwise the background's coefficients (B,)
     own: float  # the target's coefficient
     bias: float
+
+    # The weights are stale after these, until the voiceprint is enrolled again.
+    def __add__(self, other: "SvmVoiceprint") -> "SvmVoiceprint":
+        return replace(self, target=self.target + other.target)
+
+    def __mul__(self, weight: float) -> "SvmVoiceprint":
+        return replace(self, target=self.target * weight)
 
 
 @stored("svm-verifier")
@@ -80,11 +88,11 @@ class ImpostorSettings:
 @stored("svm")
 @dataclass(frozen=True, kw_only=True)
 class SvmSettings(VectorSettings, ImpostorSettings):
-    kernel: Kernel = field(default_factory=Linear)
+    kernel: Annotated[Kernel, ByKind("kernel")] = field(default_factory=Linear)
 
     def train(self, data: TrainingSet) -> SvmVerifier:
         space, sample, vectors = self.train_space(data)
-        impostors = space.projection(vectors[sample.spread(self.impostors, "impostors")]).astype(np.float16)
+        impostors = space.project(vectors[sample.spread(self.impostors, "impostors")]).astype(np.float16)
         rows = impostors.astype(np.float32)
         kernel = self.kernel.fit(rows)
         gram = np.asarray(kernel(rows, rows), np.float32)

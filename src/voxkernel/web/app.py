@@ -13,10 +13,9 @@ from fastapi.staticfiles import StaticFiles
 from voxkernel.service.service import Service
 from voxkernel.web import deciding, operations, problems, speakers, words
 from voxkernel.web.backend import Backend
-from voxkernel.web.envelope import Envelope
-from voxkernel.web.gate import Gate
 from voxkernel.web.inputs import check_options
 from voxkernel.web.keys import Keys
+from voxkernel.web.middleware import Envelope, Gate
 from voxkernel.web.settings import Settings
 
 PAGE = Path(__file__).with_name("page")

@@ -1,4 +1,4 @@
-"""What the routes share."""
+"""What the routes share: the service, its worker threads and the metrics."""
 
 import asyncio
 import os
@@ -7,13 +7,29 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from voxkernel.audio.decode import check_total_length
 from voxkernel.audio.recording import Clip
-from voxkernel.service.length import check_total_length
 from voxkernel.service.service import Service
 from voxkernel.service.words import Words
-from voxkernel.web.metrics import Metrics
 from voxkernel.web.settings import Settings
+
+
+class Metrics:
+    """For Prometheus. No label holds a name or a score."""
+
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.requests = Counter("voxkernel_requests", "Answers.", ["route", "status"], registry=registry)
+        self.seconds = Histogram("voxkernel_request_seconds", "Time to answer.", ["route"], registry=registry)
+        self.in_progress = Gauge("voxkernel_requests_in_progress", "Not yet answered.", registry=registry)
+        self._decisions = Counter("voxkernel_decisions", "Decisions.", ["verb", "outcome"], registry=registry)
+
+    def count_decision(self, verb: str, accepted: bool) -> None:
+        self._decisions.labels(verb, "accepted" if accepted else "rejected").inc()
+
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Query, Request
 
 from voxkernel.errors import BadRequest
 from voxkernel.service.decisions import Decision, Identification
-from voxkernel.service.distributions import Distributions
+from voxkernel.system.distributions import Distributions
 from voxkernel.web.backend import Shared
 from voxkernel.web.inputs import CostPreset, Far, Name, Recording, Recordings
 from voxkernel.web.keys import Role
@@ -25,6 +25,7 @@ class Verdict:
     """All that a verify-only key is told. With scores, a forged voice could be improved step by step."""
 
     accepted: bool
+    reason: str | None
     name: str | None
     far: float
     speech_seconds: float
@@ -57,7 +58,11 @@ async def verify(
     if trusted:
         return decision
     return Verdict(
-        accepted=decision.accepted, name=decision.name, far=rate, speech_seconds=decision.speech_seconds
+        accepted=decision.accepted,
+        reason=decision.reason,
+        name=decision.name,
+        far=rate,
+        speech_seconds=decision.speech_seconds,
     )
 
 

@@ -7,9 +7,9 @@ import socket
 from collections.abc import Callable
 
 import uvicorn
-from threadpoolctl import threadpool_limits
 
 from voxkernel.errors import BadRequest
+from voxkernel.parallel.pool import one_blas_thread
 from voxkernel.service.demo import EXAMPLES
 from voxkernel.service.service import Service
 from voxkernel.web.app import create_app
@@ -50,7 +50,7 @@ def run(
         signal.signal(stop, server.handle_exit)
     gc.freeze()
     gc.set_threshold(2000)  # the command collects rarely, which suits only a short life
-    with threadpool_limits(1):  # requests run side by side instead
+    with one_blas_thread:  # requests run side by side instead
         ready()
         server.run([listener])
 

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from voxkernel.service.adaptation import Adapted
-from voxkernel.service.enrolment import Enrolled
+from voxkernel.service.crosscheck import CrossCheck
+from voxkernel.service.enrolment import Adapted, Enrolled
 from voxkernel.service.speakers import Speaker, SpeakerHistory
 from voxkernel.service.trail import Attempt
 from voxkernel.web.backend import Shared
-from voxkernel.web.inputs import Name, Recording, Recordings
+from voxkernel.web.inputs import Far, Name, Recording, Recordings
 
 router = APIRouter(prefix="/v1", tags=["speakers"])
 
@@ -75,3 +75,9 @@ def audit(
 ) -> tuple[Attempt, ...]:
     """The latest decisions about one person or about everybody, oldest first."""
     return backend.service.speakers.audit(name, limit=limit)
+
+
+@router.get("/check")
+async def check_speakers(backend: Shared, far: Far = None) -> CrossCheck:
+    """How often the enrolled match each other, and who sounds alike."""
+    return await backend.work(lambda: backend.service.speakers.check(far=far or backend.settings.far))

@@ -1,13 +1,12 @@
 """One take of a word, and the frames that it has in quiet and in noise."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from voxkernel.archive import stored
 from voxkernel.arrays import Floats, Frames
-from voxkernel.frontend.deltas import append_deltas
+from voxkernel.frontend.cepstra import append_deltas, dct_matrix
 from voxkernel.frontend.endpoints import FoundSound, loud_level, sounding
 from voxkernel.frontend.runs import smooth
 from voxkernel.models.templates import stretched
@@ -45,8 +44,8 @@ class WordSound:
 
 
 @dataclass(frozen=True)
-class Hearing:
-    """How deep to listen. Sounds are compared under one hearing, which hides what noise hid in either."""
+class Masking:
+    """How much faint detail is hidden. Two sounds are compared under the masking that suits the noisier."""
 
     least_snr_db: float  # that it is meant for
     floor_db: float  # below the loud frames: fainter detail is filled in
@@ -62,23 +61,20 @@ class Hearing:
         power, noise = sound.power[:, :bands], sound.noise[:bands]
         kept = power[sounding(power, noise, self.range_db)]
         clean = np.maximum(kept - OVERSUBTRACTION * noise, 0) / loud_level(power, noise)
-        cepstra = (clean + 10 ** (-self.floor_db / 10)) ** self.exponent @ _cosines(bands)
+        cosines = dct_matrix(bands, CEPSTRA)
+        cepstra = (clean + 10 ** (-self.floor_db / 10)) ** self.exponent @ (
+            cosines / np.linalg.norm(cosines, axis=0)
+        )
         even = stretched(cepstra - MEAN_SHARE * cepstra.mean(axis=0), length)
         return append_deltas(smooth(even).astype(np.float32), 1)
 
 
-HEARINGS = (
-    Hearing(30, 45, 36, 0.06, 0.15),
-    Hearing(24, 32, 33, 0.16, 0.15),
-    Hearing(-np.inf, 22, 27, 0.25, 0.6),
+MASKINGS = (
+    Masking(30, 45, 36, 0.06, 0.15),
+    Masking(24, 32, 33, 0.16, 0.15),
+    Masking(-np.inf, 22, 27, 0.25, 0.6),
 )
 
 
-def hearing_for(snr_db: float) -> Hearing:
-    return next(hearing for hearing in HEARINGS if snr_db >= hearing.least_snr_db)
-
-
-@cache
-def _cosines(bands: int) -> Floats:
-    basis = np.cos(np.pi * np.outer(np.arange(bands) + 0.5, np.arange(CEPSTRA)) / bands)
-    return np.asarray(basis / np.linalg.norm(basis, axis=0), np.float32)
+def masking_for(snr_db: float) -> Masking:
+    return next(masking for masking in MASKINGS if snr_db >= masking.least_snr_db)

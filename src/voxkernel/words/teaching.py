@@ -17,13 +17,13 @@ MAX_SECONDS = 60
 
 
 @dataclass(frozen=True, eq=False)
-class HeardClip:
+class WordClip:
     file: str
     digest: str
     sound: WordSound
 
 
-def hear(audio: Audio, bands: FrontEnd) -> HeardClip:
+def read_word(audio: Audio, bands: FrontEnd) -> WordClip:
     """Read a recording of one word."""
     recording = next(read_pieces(audio))
     if recording.seconds > MAX_SECONDS:
@@ -32,11 +32,11 @@ def hear(audio: Audio, bands: FrontEnd) -> HeardClip:
             "Cut the word out; for a long recording of commands, use `words listen`."
         )
     digest = hashlib.sha256(recording.samples.tobytes()).hexdigest()[:32]
-    return HeardClip(recording.source, digest, WordSound.of(find_sound(recording, bands=bands)))
+    return WordClip(recording.source, digest, WordSound.of(find_sound(recording, bands=bands)))
 
 
 def taught(
-    vocabulary: Vocabulary, examples: Iterable[tuple[str, HeardClip]]
+    vocabulary: Vocabulary, examples: Iterable[tuple[str, WordClip]]
 ) -> tuple[Vocabulary, list[Added], list[Skipped]]:
     """A recording counts once: under its own word it is skipped, and from another word it moves."""
     added: dict[str, Added] = {}

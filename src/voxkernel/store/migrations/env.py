@@ -1,8 +1,8 @@
-"""Alembic's entry point: migrate over the connection that `revisions.upgrade` hands in."""
+"""Alembic's entry point: migrate over the connection that `database.upgrade` hands in."""
 
 from alembic import context
 
-from voxkernel.store.revisions import VERSION_TABLE
+from voxkernel.store.database import VERSION_TABLE
 
 context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
 context.run_migrations()

@@ -24,7 +24,7 @@ export function scoreChart(decision) {
   }
   const labels = ticks(low, high).map((at) => placed(at, el("span", { class: "tick-label" }, score(at, 0))));
   const description =
-    `The score, ${score(decision.score)}, is ${decision.accepted ? "above" : "below"} the threshold, ` +
+    `The score, ${score(decision.score)}, is ${decision.score >= decision.threshold ? "above" : "below"} the threshold, ` +
     `${score(decision.threshold)}. Strangers typically score ${score(median(edges, impostors), 0)}, ` +
     `and the owner ${score(median(edges, owners), 0)}.`;
   const marks = [mark("threshold", "Threshold"), mark("score", "This recording")];

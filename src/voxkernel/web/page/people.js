@@ -74,7 +74,7 @@ function history(person) {
       "Verified by": kind(person),
       Speech: seconds(person.speech_seconds),
       "Rejections in a row": String(person.rejections),
-      Model: person.model,
+      Model: person.enrol_again ? `${person.model}, outdated: enrol again` : person.model,
     }),
     table("Versions of the voiceprint", ["Change", "When", "Speech"], versions.reverse()),
     attempts.length

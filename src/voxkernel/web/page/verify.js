@@ -50,6 +50,9 @@ function verdict(decision) {
     const learnt = decision.adapted ? " The voiceprint has learnt from this recording." : "";
     return notice("good", `Accepted as ${decision.name}`, `The score is above the threshold.${learnt}`);
   }
-  const advice = "If it is you, try again somewhere quiet, at more length, with the microphone that you enrolled with.";
+  const advice =
+    decision.reason === "enrol_again"
+      ? "This voiceprint's old model cannot vouch for such a match. Enrol again."
+      : "If it is you, try again somewhere quiet, at more length, with the microphone that you enrolled with.";
   return notice("bad", `Not accepted as ${decision.name}`, advice);
 }

@@ -1,0 +1,1 @@
+"""The `map` that work goes through: threads on this machine, or a Dask cluster."""

@@ -1,0 +1,1 @@
+"""Spoken passwords: whether the right voice said the right words."""

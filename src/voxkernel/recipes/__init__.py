@@ -1,1 +1,0 @@
-"""Building models from recipes and corpora."""

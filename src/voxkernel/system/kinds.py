@@ -1,0 +1,47 @@
+"""The registry of the parts that a recipe can name by `kind`. Importing it lets a model file load them."""
+
+from voxkernel.archive import tag_of
+from voxkernel.embedders.covariance import CovarianceSettings
+from voxkernel.embedders.glds import GldsSettings
+from voxkernel.embedders.onnx import OnnxSettings
+from voxkernel.embedders.projection import NapSettings, SoftNapSettings, WhiteningSettings
+from voxkernel.embedders.residuals import ResidualsSettings
+from voxkernel.embedders.supervector import FisherSettings, SupervectorSettings
+from voxkernel.embedders.tdnn import TdnnSettings
+from voxkernel.kernels.vectors import Linear, Polynomial, Rbf
+from voxkernel.passphrase.verifier import PhraseSettings
+from voxkernel.verifiers import normalized as normalized
+from voxkernel.verifiers.cosine import CompactCosineSettings, CosineSettings
+from voxkernel.verifiers.frame_svm import FrameSvmSettings
+from voxkernel.verifiers.mixtures import GmmMlSettings, GmmUbmSettings
+from voxkernel.verifiers.score_space import ScoreSpaceSettings
+from voxkernel.verifiers.svm import SvmSettings
+
+
+def _tags(*classes: type) -> list[str]:
+    return [tag_of(cls) for cls in classes]
+
+
+KINDS: dict[str, list[str]] = {
+    "verifier": _tags(
+        CosineSettings,
+        CompactCosineSettings,
+        SvmSettings,
+        GmmUbmSettings,
+        GmmMlSettings,
+        FrameSvmSettings,
+        ScoreSpaceSettings,
+        PhraseSettings,
+    ),
+    "embedder": _tags(
+        SupervectorSettings,
+        GldsSettings,
+        FisherSettings,
+        CovarianceSettings,
+        ResidualsSettings,
+        TdnnSettings,
+        OnnxSettings,
+    ),
+    "projection": _tags(NapSettings, SoftNapSettings, WhiteningSettings),
+    "kernel": _tags(Linear, Polynomial, Rbf),
+}

@@ -1,0 +1,1 @@
+"""Making models: recipes, augmentation, calibration trials and network training."""

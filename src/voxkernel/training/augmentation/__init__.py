@@ -1,0 +1,1 @@
+"""Simulated rooms, noises, devices and lines to train and calibrate in."""

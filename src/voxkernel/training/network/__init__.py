@@ -1,0 +1,1 @@
+"""Training a speaker network with PyTorch, for export to ONNX."""
