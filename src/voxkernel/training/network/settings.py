@@ -18,7 +18,7 @@ class NetworkSettings:
     speeds: tuple[float, ...] = (0.85, 0.92, 1.0, 1.08, 1.17)  # a speaker at each counts as another one
     augmentation: Augmentation = field(default_factory=Augmentation)
     # The optimisation.
-    steps: int = 5_600
+    steps: int = 5_000
     rate: float = 0.003
     weight_decay: float = 0.1
     margin: float = 0.2
