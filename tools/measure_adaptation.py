@@ -1,9 +1,11 @@
 """What adaptation gains on simulated ageing, and that it does no harm without ageing or under attack.
 
     python -m tools.measure_adaptation SPEECH [--model PATH] [--step 1] [--plots FOLDER] [--parts ...]
+                                       [--shared FOLDER...]
 
 SPEECH holds words-arabic, eval-mic and eval-phone. `--step N` takes every Nth word as a pass-phrase.
-The parts are ageing, gate (both plotted), steady, free-speech and impostor.
+The parts are ageing, gate (both plotted), steady, free-speech and impostor. Each FOLDER holds
+lists in which owners and strangers share a condition, and gets the persistent impostors too.
 """
 
 import argparse
@@ -24,6 +26,7 @@ from voxkernel.training.augmentation.conditions import augment
 PARTS = ["ageing", "gate", "steady", "free-speech", "impostor"]
 GATES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8)
 ATTACKS, TRIES = 8, 100
+ATTACK_HEADINGS = ["impostors", "tries", "accepted at the start", "at the end", "updates", "most by one"]
 
 
 def compare(title, run, modes=tuple(Adaptation)):
@@ -110,10 +113,12 @@ def chart(x_label, *titles):
     return figure, panels
 
 
-def attack(title, run, speaker_of):
-    """The closest impostors each try 100 recordings, a day apart, and then all of them again."""
+def attack(run, talkers):
+    """The closest impostors each try 100 recordings, a day apart, and then all of them again.
+
+    `talkers` names the speaker of each test. The result has the columns of ATTACK_HEADINGS.
+    """
     scores = run.run(Adaptation.NONE)[0].scores
-    talkers = np.array([speaker_of(clip) for clip in run.clips])
     closeness = {}
     for (model, test), score in zip(run.pairs[~run.labels], scores[~run.labels], strict=True):
         closeness.setdefault((model, talkers[test]), []).append((score, test))
@@ -125,10 +130,16 @@ def attack(title, run, speaker_of):
         pairs = np.column_stack([np.full(2 * len(tries), model), np.tile(np.arange(len(tries)), 2)])
         own = replace(run, tests=tries, pairs=pairs, labels=np.zeros(len(pairs), bool))
         (start, _), (end, learnt) = own.run(Adaptation.NONE), own.run(Adaptation.UNSUPERVISED)
-        rows.append(
-            [talker, len(tries), *(x.accepted[len(tries) :].sum() for x in (start, end)), learnt.sum()]
-        )
-    table([f"{title}: impostor", "tries", "accepted at the start", "at the end", "updates"], rows)
+        rows.append([len(tries), *(x.accepted[len(tries) :].sum() for x in (start, end)), learnt.sum()])
+    return [*np.sum(rows, axis=0), max(row[1] for row in rows)]
+
+
+def attack_shared(system, folder):
+    """A test's speaker is taken to be the model for which it is a target."""
+    run = load(system, folder)
+    talkers = np.full(len(run.clips), -1)
+    talkers[run.pairs[run.labels, 1]] = run.pairs[run.labels, 0]
+    return [folder.name, *attack(run.only(talkers[run.pairs[:, 1]] >= 0), talkers)]
 
 
 def recordings(run, tests):
@@ -158,7 +169,7 @@ def measure_passphrases(system, folder, given):
     if "steady" in given.parts:
         compare("nobody ages", steady)
     if "impostor" in given.parts:
-        attack(folder.name, steady, lambda clip: named(clip.source)[0])
+        table(ATTACK_HEADINGS, [[folder.name, *attack(steady, [named(x.source)[0] for x in steady.clips])]])
 
 
 def main():
@@ -168,16 +179,16 @@ def main():
     parser.add_argument("--step", type=int, default=1)
     parser.add_argument("--plots", type=Path, default=Path(__file__).parents[1] / "docs" / "images")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--shared", nargs="+", type=Path, default=[])
     given = parser.parse_args()
     model = load_model(given.model)
     given.plots.mkdir(parents=True, exist_ok=True)
     if "passphrase" in model.systems and given.parts != ["free-speech"]:
         measure_passphrases(model.system("passphrase"), given.speech / "words-arabic", given)
     for name in ("eval-mic", "eval-phone") if "free-speech" in given.parts else ():
-        run = load(model.system(), given.speech / name)
-        compare(name, run)
-        if "impostor" in given.parts and name == "eval-mic":
-            attack(name, run, lambda clip: Path(clip.source).parent.name)
+        compare(name, load(model.system(), given.speech / name))
+    if "impostor" in given.parts:
+        table(ATTACK_HEADINGS, (attack_shared(model.system(), folder) for folder in given.shared))
 
 
 if __name__ == "__main__":

@@ -1,21 +1,25 @@
 """Pass-phrase accuracy: each model alone and fused, decisions, other channels, and the odd-take check.
 
     python -m tools.measure_passphrases FOLDER [--model PATH] [--step 1] [--parts accuracy takes channels]
+                                        [--conditions FILE]
 
 FOLDER holds SPEAKER/WORD/TAKE files, enroll.csv, trials.txt and trials-wrong-word.txt. `--step N` takes
-every Nth word as a pass-phrase; the simulated channels take a fifth of those.
+every Nth word as a pass-phrase; the simulated channels take a fifth of those. FILE is a Python file whose
+CONDITIONS maps names to functions of 16 kHz speech and of somebody else's talk.
 """
 
 import argparse
+import runpy
 import zlib
 from dataclasses import replace
 from functools import partial
+from importlib import resources
 from pathlib import Path
 
 import numpy as np
 
 from tools.replay import every_nth_word, heard_or_none, load, named, table
-from voxkernel.audio.decode import read_audio
+from voxkernel.audio.decode import WIDE_RATE, read_audio
 from voxkernel.errors import MixedSpeakers, RepeatedAudio
 from voxkernel.passphrase.verifier import MODELS
 from voxkernel.scoring.metrics import eer
@@ -94,27 +98,50 @@ def outcome(system, files):
         return "refused"
 
 
-def channels(run):
-    """Everybody who says one word shares the simulated room or line."""
+def channels(run, conditions):
+    """Owners and strangers share the simulated condition, at enrolment and in the tests."""
+    sources = [clip.source for clip in run.clips] + [file.source for own in run.enrolments for file in own]
+    clean = [read_audio(source) for source in sources]
+    ways = {channel: partial(through_channel, channel, sources) for channel in ("noisy", "phone")}
+    ways |= {name: partial(through_condition, change) for name, change in conditions.items()}
+    rows = []
+    for name, way in ways.items():
+        observed = {x: heard_or_none(run.system, y) for x, y in zip(sources, way(clean), strict=True)}
+        tests, takes = (
+            [observed[x.source] for x in run.clips],
+            [[observed[x.source] for x in y] for y in run.enrolments],
+        )
+        usable = np.array([bool(tests[test]) and all(takes[model]) for model, test in run.pairs])
+        voices = [
+            enrolled(run.system, x) if all(x) else old for x, old in zip(takes, run.voices, strict=True)
+        ]
+        tests = [new or old for new, old in zip(tests, run.tests, strict=True)]
+        one = replace(run, voices=voices, tests=tests).only(usable)
+        decided = decide(one)(far=0.01)
+        owners = decided.accepted[one.labels].sum() / run.labels.sum()  # a refusal turns the owner away
+        shares = eer(decided.scores, one.labels), owners, decided.accepted[~one.labels].mean()
+        rows.append([name, *(100 * share for share in shares)])
+    table(["simulated condition", "EER %", "owner accepted %", "impostors accepted %"], rows)
 
-    def through(channel, source):
+
+def through_channel(channel, sources, recordings):
+    """One of training's channels, drawn anew for each word."""
+    for source, recording in zip(sources, recordings, strict=True):
         _, word, take = named(source)
         setup = zlib.crc32(b"measuring " + word.encode())
-        return augment(read_audio(source), channel, setup=setup, rng=np.random.default_rng(take))
+        yield augment(recording, channel, setup=setup, rng=np.random.default_rng(take))
 
-    rows = []
-    for channel in ("room", "noisy", "phone"):
-        tested = run.with_tests(lambda clip, channel=channel: through(channel, clip.source))
-        files = [
-            [heard_or_none(run.system, through(channel, x.source)) or x for x in own]
-            for own in run.enrolments
-        ]
-        both = replace(tested, voices=[enrolled(run.system, own) for own in files])
-        for name, one in ((f"{channel}, tests only", tested), (f"{channel}, enrolment too", both)):
-            decided = decide(one)(far=0.01)
-            shares = (100 * decided.accepted[one.labels == label].mean() for label in (True, False))
-            rows.append([name, 100 * eer(decided.scores, one.labels), *shares])
-    table(["simulated channel", "EER %", "owner accepted %", "impostors accepted %"], rows)
+
+def through_condition(change, recordings):
+    """All the takes pass through it end to end, at one level and with a gap after each."""
+    talk = read_audio(resources.files("voxkernel") / "examples/john-1.opus").samples
+    spaced = [np.r_[0.05 * x.samples / x.samples.std(), np.zeros(WIDE_RATE // 4)] for x in recordings]
+    changed = change(np.concatenate(spaced).astype(np.float32), talk)
+    for recording, samples in zip(
+        recordings, np.split(changed, np.cumsum([len(x) for x in spaced])), strict=False
+    ):
+        own = samples[: len(recording.samples)]
+        yield replace(recording, samples=np.float32(0.7 * own / np.abs(own).max()))
 
 
 def main():
@@ -123,6 +150,7 @@ def main():
     parser.add_argument("--model")
     parser.add_argument("--step", type=int, default=1)
     parser.add_argument("--parts", nargs="+", default=["accuracy", "takes", "channels"])
+    parser.add_argument("--conditions")
     given = parser.parse_args()
     system, heard = load_model(given.model).system("passphrase"), {}
     wanted = every_nth_word(given.folder, given.step)
@@ -133,7 +161,8 @@ def main():
     if "takes" in given.parts:
         takes(runs)
     if "channels" in given.parts:
-        channels(load(system, given.folder, wanted=every_nth_word(given.folder, 5 * given.step), heard=heard))
+        run = load(system, given.folder, wanted=every_nth_word(given.folder, 5 * given.step), heard=heard)
+        channels(run, runpy.run_path(given.conditions)["CONDITIONS"] if given.conditions else {})
 
 
 if __name__ == "__main__":
