@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# onnxruntime has no build for Python 3.15 yet.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 # Kaldi's programs are a reference in tests and a peer in benchmarks.
 KALDI := $(HOME)/.cache/voxkernel-peers/kaldi
@@ -28,7 +29,6 @@ kaldi:
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -q 'pip>=25.1'
 	$(BIN)/python -m pip install -q -e .
 	$(BIN)/python -m compileall -q src
 	touch $@

@@ -30,7 +30,7 @@ def print_table(header, rows):
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     print()
     for row in header, ["-" * width for width in widths], *rows:
-        print("|", " | ".join(map(str.ljust, row, widths)), "|")
+        print("|", " | ".join(map(str.ljust, row, widths, strict=False)), "|")
 
 
 def main():

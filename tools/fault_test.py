@@ -99,7 +99,7 @@ def traffic(port, ledger):
             try:
                 while not stop.is_set():
                     ledger.live(client)
-            except (OSError, HTTPException):
+            except OSError, HTTPException:
                 ledger.statuses.append(None)
 
     with ThreadPoolExecutor(CLIENTS) as pool:

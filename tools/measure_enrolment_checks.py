@@ -112,7 +112,7 @@ def count_outcomes(case, count):
     for _ in range(count):
         try:
             warned += bool(case())
-        except (MixedSpeakers, RepeatedAudio):
+        except MixedSpeakers, RepeatedAudio:
             refused += 1
         except UnusableAudio:
             continue

@@ -94,7 +94,7 @@ def outcome(system, files):
     try:
         check_repeats(files)
         return "warned" if system.policy.check_files(system, files, None) else "passed"
-    except (MixedSpeakers, RepeatedAudio):
+    except MixedSpeakers, RepeatedAudio:
         return "refused"
 
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -25,7 +25,6 @@ from voxkernel.errors import BadArchive, BadRequest
 FORMAT_VERSION = 1
 PLUGIN_GROUP = "voxkernel.plugins"
 
-T = TypeVar("T")
 _Arrays = dict[str, NDArray[Any]]
 _classes: dict[str, type[Any]] = {}
 _tags: dict[type[Any], str] = {}
@@ -34,7 +33,7 @@ _retired: dict[str, frozenset[str]] = {}
 _SHARED_BYTES = 1 << 20  # equal arrays of this size, such as one network in two systems, are saved once
 
 
-def stored(tag: str, *, retired: Iterable[str] = ()) -> Callable[[type[T]], type[T]]:
+def stored[T](tag: str, *, retired: Iterable[str] = ()) -> Callable[[type[T]], type[T]]:
     """Let a dataclass be saved. The tag and the field names become part of the file format.
 
     A new field needs a default. `retired` names fields that older files have, which are skipped on loading.
@@ -91,7 +90,7 @@ def pack(value: object) -> bytes:
     return safetensors.numpy.save(arrays, metadata={"voxkernel": json.dumps(header)})
 
 
-def unpack(data: bytes, expected: type[T], *, source: str) -> T:
+def unpack[T](data: bytes, expected: type[T], *, source: str) -> T:
     """The value in `data`, which must be an `expected`; `source` names the data in errors."""
     what = _tags.get(expected, "file")
     try:

@@ -3,30 +3,27 @@
 import operator
 from collections.abc import Callable, Hashable, Iterable
 from functools import reduce
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Samples: TypeAlias = NDArray[np.float32]  # (n,), one channel, full scale is 1
-Frames: TypeAlias = NDArray[np.float32]  # (T, D), a row every 10 ms
-Vector: TypeAlias = NDArray[np.float32]  # (D,), one utterance
-Vectors: TypeAlias = NDArray[np.float32]  # (utterances, D)
-Floats: TypeAlias = NDArray[np.floating[Any]]  # any precision; the docstring gives the shape
-Doubles: TypeAlias = NDArray[np.float64]  # sums and parameters
-Scores: TypeAlias = NDArray[np.float64]  # (N,); higher means "same speaker"
-Mask: TypeAlias = NDArray[np.bool_]
-Indices: TypeAlias = NDArray[np.intp]
-Pairs: TypeAlias = NDArray[np.intp]  # (N, 2): a voiceprint's index, then an observation's
+type Samples = NDArray[np.float32]  # (n,), one channel, full scale is 1
+type Frames = NDArray[np.float32]  # (T, D), a row every 10 ms
+type Vector = NDArray[np.float32]  # (D,), one utterance
+type Vectors = NDArray[np.float32]  # (utterances, D)
+type Floats = NDArray[np.floating[Any]]  # any precision; the docstring gives the shape
+type Doubles = NDArray[np.float64]  # sums and parameters
+type Scores = NDArray[np.float64]  # (N,); higher means "same speaker"
+type Mask = NDArray[np.bool_]
+type Indices = NDArray[np.intp]
+type Pairs = NDArray[np.intp]  # (N, 2): a voiceprint's index, then an observation's
 
 # The builtin `map`, or a pool's: results come in order. Functions and items must be picklable.
-Map: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+type Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
-Item = TypeVar("Item")
-
-
-def total(items: Iterable[Item]) -> Item:
+def total[Item](items: Iterable[Item]) -> Item:
     """The items joined by `+`."""
     return reduce(operator.add, items)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import platformdirs
@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from voxkernel import archive
 from voxkernel.errors import BadArchive, BadRequest
 
-T = TypeVar("T")
 MAX_BYTES = 20 * 2**30  # kept between runs; a run itself takes what it needs
 
 
@@ -24,7 +23,7 @@ class Cache:
     folder: Path
 
     @classmethod
-    def open(cls, folder: str | os.PathLike[str] | None = None, *, job: str = "training") -> "Cache":
+    def open(cls, folder: str | os.PathLike[str] | None = None, *, job: str = "training") -> Cache:
         """In `folder`; by default in VOXKERNEL_CACHE, or else the user's cache folder."""
         root = Path(folder or os.environ.get("VOXKERNEL_CACHE") or platformdirs.user_cache_dir("voxkernel"))
         own = root.expanduser().absolute() / f"voxkernel-{job}"  # pruning must never meet the user's files
@@ -44,13 +43,15 @@ class Cache:
         with archive.atomic_path(self._path(key)) as scratch, scratch.open("wb") as file:
             np.save(file, array, allow_pickle=False)
 
-    def remember(self, key: str, compute: Callable[[], T], *, valid: Callable[[T], bool] | None = None) -> T:
+    def remember[T](
+        self, key: str, compute: Callable[[], T], *, valid: Callable[[T], bool] | None = None
+    ) -> T:
         """The value filed under `key` if it is whole and `valid`, or else `compute()`, which is filed."""
         try:
             value = cast(T, archive.unpack(self._path(key).read_bytes(), object, source=key))
             if valid is None or valid(value):
                 return value
-        except (FileNotFoundError, BadArchive):
+        except FileNotFoundError, BadArchive:
             pass
         value = compute()
         with archive.atomic_path(self._path(key)) as scratch:

@@ -67,11 +67,11 @@ def _jump(container: InputContainer, start: float, name: str) -> bool:
     return True
 
 
-def _packets(container: InputContainer) -> Iterator["av.Packet[Any]"]:
+def _packets(container: InputContainer) -> Iterator[av.Packet[Any]]:
     """The sound track's packets, as far as the file can be followed."""
     try:
         yield from container.demux(container.streams.audio[0])
-    except (av.FFmpegError, IndexError):  # PyAV raises IndexError if a stream appears in mid-file
+    except av.FFmpegError, IndexError:  # PyAV raises IndexError if a stream appears in mid-file
         return
 
 

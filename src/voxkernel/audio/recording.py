@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO
 
 from numpy.typing import NDArray
 
@@ -26,7 +26,7 @@ class Recording:
 
 
 # A path, a file's bytes, an open binary file, or (array, rate).
-Source: TypeAlias = str | os.PathLike[str] | bytes | BinaryIO | tuple[NDArray[Any], int]
+type Source = str | os.PathLike[str] | bytes | BinaryIO | tuple[NDArray[Any], int]
 
 
 @dataclass(frozen=True)
@@ -42,4 +42,4 @@ class Clip:
     name: str | None = None  # what errors call it, if not its path
 
 
-Audio: TypeAlias = Source | Clip | Recording
+type Audio = Source | Clip | Recording

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from voxkernel.errors import Clipped, InvalidSamples, TooLarge, Unreadable
 
-Block: TypeAlias = NDArray[np.float32]  # (n, channels), full scale is 1
+type Block = NDArray[np.float32]  # (n, channels), full scale is 1
 
 BLOCK_VALUES = 1 << 20  # about this many samples, over all channels, are handled at a time
 MAX_HOURS = 6

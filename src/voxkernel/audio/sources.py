@@ -30,7 +30,7 @@ class View:
         file.seek(0, os.SEEK_END)
         self.size = file.tell()
 
-    def rewound(self) -> "View":
+    def rewound(self) -> View:
         return View(self.file)
 
     def read(self, size: int) -> bytes:
@@ -122,7 +122,7 @@ def array_sound(pair: tuple[Any, ...], name: str) -> Sound:
 
 def _time_first(values: Any, name: str) -> NDArray[Any]:
     try:
-        samples = np.atleast_1d(np.squeeze(values))
+        samples: NDArray[Any] = np.atleast_1d(np.squeeze(values))
     except ValueError as error:
         raise BadRequest(f"{name}: the channels differ in length. Give one rectangular array.") from error
     if samples.dtype.kind not in "iuf" or samples.ndim > 2:

@@ -80,7 +80,7 @@ def fuse(
     show(used, f"Wrote {output} = {' '.join(terms)} {used.bias:+.4g}", as_json=as_json)
 
 
-def _describe(results: list["Evaluation"]) -> str:
+def _describe(results: list[Evaluation]) -> str:
     from voxkernel.experiments.results import HEADINGS, describe_cost, shown_metrics
 
     metrics = shown_metrics(results)
@@ -94,7 +94,8 @@ def _describe(results: list["Evaluation"]) -> str:
                 rows.append(["    95% interval", *map(figures.interval_text, metrics), "", ""])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=False)]).rstrip()
+        for row in rows
     ]
     lines.append(f"Cost: {describe_cost(results[0].cost)}.")
     lines += [

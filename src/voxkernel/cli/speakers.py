@@ -138,14 +138,14 @@ def import_(
     show(moved, f"Imported from {file}: {_contents(moved)}.", as_json=as_json)
 
 
-def amount_of_speech(person: "Speaker") -> str:
+def amount_of_speech(person: Speaker) -> str:
     if person.system == "passphrase":
         return f"a pass-phrase, from {person.files} takes"
     return f"{person.speech_seconds:.1f} s of speech in {person.files} file{'s' * (person.files != 1)}"
 
 
 @contextmanager
-def _speakers(location: str | None) -> Iterator["Speakers"]:
+def _speakers(location: str | None) -> Iterator[Speakers]:
     from voxkernel.service.registry import Registry
     from voxkernel.service.speakers import Speakers
     from voxkernel.store.database import Store
@@ -154,11 +154,11 @@ def _speakers(location: str | None) -> Iterator["Speakers"]:
         yield Speakers(Registry(store, None))
 
 
-def _contents(moved: "Transfer") -> str:
+def _contents(moved: Transfer) -> str:
     return f"speakers {moved.speakers}, vocabularies {moved.vocabularies}, models {moved.models}"
 
 
-def _attempts(attempts: Sequence["Attempt"]) -> str:
+def _attempts(attempts: Sequence[Attempt]) -> str:
     rows = [(a.time, a.verb, a.outcome, a.score, a.threshold, a.name) for a in attempts]
     text = _table(("time", "verb", "outcome", "score", "threshold", "name"), rows)
     return text if attempts else "No decisions yet."
@@ -168,7 +168,7 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     """Put names last: their width on a terminal is not their length."""
     cells = [header, *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in cells)
 
 
 def _cell(value: object) -> str:

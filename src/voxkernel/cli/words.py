@@ -202,7 +202,7 @@ def forget(
     show([], f"Forgot everything that {user} taught.", as_json=as_json)
 
 
-def _words(location: str | None) -> "Words":
+def _words(location: str | None) -> Words:
     from voxkernel.cache import Cache
     from voxkernel.service.words import Words
 
@@ -211,7 +211,7 @@ def _words(location: str | None) -> "Words":
     return Words(location)
 
 
-def _stream(source: str | None, rate: int | None, device: str | None, channel: int | None) -> "Stream":
+def _stream(source: str | None, rate: int | None, device: str | None, channel: int | None) -> Stream:
     from voxkernel.audio.recording import Clip
     from voxkernel.words.streams import Microphone, Raw
 
@@ -235,7 +235,7 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
-def _lesson(lesson: "Lesson") -> str:
+def _lesson(lesson: Lesson) -> str:
     refused = [each for each in lesson.skipped if each.error != RepeatedAudio.code]
     lines = [f"Skipped {each.message}" for each in refused]
     if known := len(lesson.skipped) - len(refused):
@@ -246,7 +246,7 @@ def _lesson(lesson: "Lesson") -> str:
     return "\n".join([*lines, f"Added {_count(len(lesson.added), 'take')}. {lesson.user} now has {now}."])
 
 
-def _recognition(result: "Recognition | Refusal") -> str:
+def _recognition(result: Recognition | Refusal) -> str:
     if result.confidence is None:
         return result.message
     others = ", ".join(f"{other.word} {other.confidence:.2f}" for other in result.runners_up)
@@ -255,14 +255,14 @@ def _recognition(result: "Recognition | Refusal") -> str:
     return f"{result.file}: {result.word} {result.confidence:.2f}" + (f" (then {others})" if others else "")
 
 
-def _entries(entries: Sequence["WordEntry"]) -> str:
+def _entries(entries: Sequence[WordEntry]) -> str:
     lines = []
     for entry in entries:
         lines += [entry.word, *(f"  {t.take:3}  {t.seconds:4.1f} s  {t.file}" for t in entry.takes)]
     return "\n".join(lines) or "No words are left."
 
 
-def _check(result: "Check") -> str:
+def _check(result: Check) -> str:
     if result.accuracy is None or result.accuracy_interval is None:
         lines = ["Teach a second take of each word to learn what accuracy to expect."]
     else:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
 from voxkernel.audio.recording import Clip
 from voxkernel.corpus.cells import (
@@ -33,7 +32,6 @@ class Utterance:
     corpus: str | None = None  # which one it came from, in a list that joins several
 
 
-T = TypeVar("T")
 IMPLIED_SUFFIXES = ("", ".sph", ".wav", ".flac")  # NIST's lists leave the suffix out
 
 
@@ -65,7 +63,7 @@ class Files:
         return self._listings[folder]
 
 
-def unambiguous(named: list[tuple[str, T]]) -> dict[str, T]:
+def unambiguous[T](named: list[tuple[str, T]]) -> dict[str, T]:
     """Items by name, less the names that different items share."""
     items = dict(named)
     shared = {name for name, item in named if items[name] != item}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from io import StringIO
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO, TypeAlias
+from typing import TextIO
 
 import numpy as np
 
@@ -25,7 +25,7 @@ MAX_COLUMNS = 500
 SAMPLE_LINES = 200
 BLOCK_ROWS = 500  # few enough to die young, which spares the garbage collector
 
-ListPath: TypeAlias = str | os.PathLike[str]
+type ListPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +36,14 @@ class Column:
     codes: Indices  # (N,)
 
     @classmethod
-    def merged(cls, values: Sequence[str], codes: Indices) -> "Column":
+    def merged(cls, values: Sequence[str], codes: Indices) -> Column:
         """A column from values that may repeat."""
         index = _Index()
         recoded = np.fromiter(map(index.__getitem__, values), np.intp, len(values))
         return cls(list(index), recoded[codes])
 
     @classmethod
-    def of(cls, cells: Sequence[str]) -> "Column":
+    def of(cls, cells: Sequence[str]) -> Column:
         return cls.merged(cells, np.arange(len(cells)))
 
     def __getitem__(self, row: int) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from voxkernel.arrays import Frames, Indices, Map, Vector
 from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.frontend.speech import Quality
 
-R = TypeVar("R")
 Loader = Callable[[], Frames]
 
 
@@ -24,12 +23,12 @@ class TrainingFrames:
     rng: np.random.Generator
     map: Map = map
 
-    def each(self, function: Callable[[Frames], R]) -> Iterable[R]:
+    def each[R](self, function: Callable[[Frames], R]) -> Iterable[R]:
         """`function` of every utterance's frames, in order."""
         return self.map(partial(_load_and_apply, function), self.loaders)
 
 
-def _load_and_apply(function: Callable[[Frames], R], load: Loader) -> R:
+def _load_and_apply[R](function: Callable[[Frames], R], load: Loader) -> R:
     return function(load())
 
 

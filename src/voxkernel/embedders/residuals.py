@@ -78,7 +78,7 @@ class ResidualsSettings:
         return ResidualsEmbedder(classes, coarse, self.sharpness, fine, np.array(means), np.array(whiteners))
 
 
-def _describe(frames: Frames, shares: Floats) -> tuple[Vector, Frames]:
+def _describe(frames: Frames, shares: Floats) -> tuple[Floats, Floats]:
     """One class's mean and weighted whitener, from its share of each frame."""
     mean = shares @ frames / shares.sum()
     near = shares >= _SMALLEST_SHARE * shares.max()

@@ -26,10 +26,10 @@ class VectorSum:
     sum: Vector
     seconds: float
 
-    def __add__(self, other: "VectorSum") -> "VectorSum":
+    def __add__(self, other: VectorSum) -> VectorSum:
         return VectorSum(self.sum + other.sum, self.seconds + other.seconds)
 
-    def __mul__(self, weight: float) -> "VectorSum":
+    def __mul__(self, weight: float) -> VectorSum:
         return VectorSum(self.sum * np.float32(weight), self.seconds * weight)
 
     @property

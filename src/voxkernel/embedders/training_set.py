@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import methodcaller
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from voxkernel.embedders.protocol import Embedder, Features, TrainingFrames
 from voxkernel.errors import BadRecipe
 from voxkernel.frontend.pipeline import FrontEnd
 
-R = TypeVar("R")
 _TOGETHER = 8  # examples of one speaker that a sample takes before it turns to the next
 log = logging.getLogger(__name__)
 
@@ -34,7 +33,7 @@ class Runner(Protocol):
     """Runs training's steps: it spreads work over cores, shows progress and caches results."""
 
     def map(self, label: str) -> Map: ...
-    def remember(self, settings: object, data: object, compute: Callable[[], R]) -> R: ...
+    def remember[R](self, settings: object, data: object, compute: Callable[[], R]) -> R: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +48,10 @@ class TrainingSet:
     def speakers(self) -> Indices:
         return np.unique([example.speaker for example in self.examples], return_inverse=True)[1]
 
-    def each(self, function: Callable[[Any], R], items: Iterable[Any], label: str) -> Iterable[R]:
+    def each[R](self, function: Callable[[Any], R], items: Iterable[Any], label: str) -> Iterable[R]:
         return self.runner.map(f"{self.name}: {label}")(function, items)
 
-    def fit(self, settings: object, train: Callable[[TrainingFrames], R], label: str) -> R:
+    def fit[R](self, settings: object, train: Callable[[TrainingFrames], R], label: str) -> R:
         """What `train` makes of the frames; kept, so that a recipe with equal `settings` reuses it."""
         frames = TrainingFrames(
             [partial(example.frames, self.frontend) for example in self.examples],
@@ -78,7 +77,7 @@ class TrainingSet:
         order = np.random.default_rng(self.seed).permutation(len(self.examples))
         return np.sort(order[np.argsort(turns(self.speakers[order]), kind="stable")[:count]])
 
-    def sample(self, count: int) -> "TrainingSet":
+    def sample(self, count: int) -> TrainingSet:
         """At most `count` examples, in groups by speaker, so that they still show how one voice varies."""
         if count < 2 * _TOGETHER:
             raise BadRecipe(f"parts.{self.name}.verifier.max_vectors must be at least {2 * _TOGETHER}.")
@@ -87,12 +86,12 @@ class TrainingSet:
         place = rng.permutation(speakers.max() + 1)[speakers[order]]
         return self.only(np.sort(order[np.lexsort((place, turns(speakers[order]) // _TOGETHER))[:count]]))
 
-    def in_groups(self, count: int) -> "TrainingSet":
+    def in_groups(self, count: int) -> TrainingSet:
         """At most `count` of the examples that belong to a group, a whole group at a time."""
         members = sorted(
             (example.group, at) for at, example in enumerate(self.examples) if example.group is not None
         )
         return self.only(at for _, at in members[:count])
 
-    def only(self, chosen: Iterable[int]) -> "TrainingSet":
+    def only(self, chosen: Iterable[int]) -> TrainingSet:
         return replace(self, examples=[self.examples[index] for index in chosen])

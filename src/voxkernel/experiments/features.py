@@ -36,7 +36,7 @@ def export_features(
     output: ListPath,
     *,
     kind: Kind,
-    model: "ModelSource" = None,
+    model: ModelSource = None,
     channel: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -80,7 +80,7 @@ def kaldi_features(audio: Audio, kind: Literal["plp", "mfcc"]) -> Frames:
     return np.concatenate(blocks)
 
 
-def _extractor(kind: Kind, model: "ModelSource") -> Callable[[Clip], Floats]:
+def _extractor(kind: Kind, model: ModelSource) -> Callable[[Clip], Floats]:
     if kind == "plp" or kind == "mfcc":
         return partial(kaldi_features, kind=kind)
     if kind not in ("frames", "vector"):

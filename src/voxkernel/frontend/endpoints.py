@@ -95,7 +95,7 @@ def excess(power: Frames, noise: Floats) -> Floats:
 def sounding(power: Frames, noise: Floats, range_db: float) -> Mask:
     """The frames (T,) that stand out of the noise, within `range_db` of the loud ones; never none."""
     above = excess(power, noise)
-    return np.asarray(above >= min(above.max() / 2, loud_level(power, noise) * 10 ** (-range_db / 10)))
+    return np.asarray(above >= np.minimum(above.max() / 2, loud_level(power, noise) * 10 ** (-range_db / 10)))
 
 
 def _live(power: Frames) -> Frames:
@@ -126,7 +126,7 @@ def _without_strays(mask: Mask, above: Floats) -> Mask:
     sizes, peaks = np.bincount(groups), np.zeros(groups.max() + 1)
     np.maximum.at(peaks, groups, above)
     sizes[0] = 0
-    kept = sizes >= min(_CLICK_FRAMES + 1, sizes.max())
+    kept = sizes >= min(_CLICK_FRAMES + 1, int(sizes.max()))
     kept &= peaks >= peaks[kept].max() * 10 ** (-_BREATH_DB / 10)
     return np.asarray(kept[groups])
 

@@ -74,7 +74,7 @@ class FrontEnd:
         """The width of the final frames."""
         return self._static_features * (self.deltas + 1)
 
-    def __call__(self, speech: "Speech") -> Frames:
+    def __call__(self, speech: Speech) -> Frames:
         """The kept frames, with their deltas, normalised (T, features)."""
         samples = self._cleaned(speech)
         gain = self.scale if self.normalize == "none" else _levelling_gain(samples)
@@ -101,7 +101,7 @@ class FrontEnd:
     def _static_features(self) -> int:
         return (self.filters if self.kind == "fbank" else self.cepstra) + self.energy
 
-    def _cleaned(self, speech: "Speech") -> Samples:
+    def _cleaned(self, speech: Speech) -> Samples:
         samples, recording = speech.samples(self.rate), speech.recording
         if self.echo and recording.other_side is not None:
             from voxkernel.audio.resample import resample

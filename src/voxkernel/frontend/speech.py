@@ -26,12 +26,12 @@ class Quality:
     narrowband: bool  # the signal stops near 4 kHz, whatever the file's rate
     snr_db: float  # speech level over the noise floor
 
-    def __add__(self, other: "Quality") -> "Quality":
+    def __add__(self, other: Quality) -> Quality:
         seconds = self.seconds + other.seconds
         snr_db = (self.seconds * self.snr_db + other.seconds * other.snr_db) / max(seconds, 1e-9)
         return Quality(seconds, self.narrowband or other.narrowband, snr_db)
 
-    def __mul__(self, weight: float) -> "Quality":
+    def __mul__(self, weight: float) -> Quality:
         return replace(self, seconds=self.seconds * weight)
 
 
@@ -62,13 +62,13 @@ class Speech:
             self._samples[rate] = resample(self.recording.samples, self.recording.rate, rate)
         return self._samples[rate]
 
-    def frames(self, frontend: Callable[["Speech"], Frames]) -> Frames:
+    def frames(self, frontend: Callable[[Speech], Frames]) -> Frames:
         """`frontend(self)`, computed once for equal front ends."""
         if frontend not in self._frames:
             self._frames[frontend] = frontend(self)
         return self._frames[frontend]
 
-    def vector(self, frontend: Callable[["Speech"], Frames], embedder: Any) -> Vector:
+    def vector(self, frontend: Callable[[Speech], Frames], embedder: Any) -> Vector:
         """The embedder's vector of the front end's frames."""
         return np.asarray(embedder.embed(self.frames(frontend)), np.float32)
 

@@ -55,7 +55,7 @@ def find_activity(powers: Frames) -> Activity:
     if not mask.any():
         return nothing
     noise = floor[LOW].sum()
-    snr_db = 10 * np.log10(max(power[mask].mean() / noise - 1, 1e-3))
+    snr_db = 10 * np.log10(np.maximum(power[mask].mean() / noise - 1, 1e-3))
     return Activity(mask, floor, float(np.clip(snr_db, *_SNR_RANGE_DB)))
 
 

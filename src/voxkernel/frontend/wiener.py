@@ -45,7 +45,7 @@ def _noise_power(power: Floats, speech_mask: Mask) -> Floats:
 
 
 def _gains(power: Floats, noise: Floats) -> Floats:
-    snr_db = decibels(power.sum(axis=1, keepdims=True)) - decibels(noise.sum())
+    snr_db = decibels(power.sum(axis=1, keepdims=True)) - decibels(noise.sum(keepdims=True))
     excess = np.clip(3.125 - 0.09375 * snr_db, 1.25, 3.125)
     ratio = noise / np.maximum(power, _LEAST_NOISE * noise)  # capped, so that no gain is above 1
     gains = smooth(smooth(np.maximum(1 - excess * ratio, _LEAST_GAIN)).T).T

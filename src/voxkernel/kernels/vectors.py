@@ -14,7 +14,7 @@ _SAMPLE = 500  # background rows that are enough to set a kernel's scale
 class Kernel(Protocol):
     """A recipe's `kernel` table: a frozen dataclass whose `@stored` tag is the table's `kind`."""
 
-    def fit(self, background: Floats) -> "Kernel":
+    def fit(self, background: Floats) -> Kernel:
         """This kernel, with whatever was left unset taken from background rows (N, D)."""
 
     def __call__(self, a: Floats, b: Floats) -> Floats:
@@ -26,7 +26,7 @@ class Kernel(Protocol):
 class Linear:
     """a.b. Between supervectors this is the KL kernel of Campbell, Sturim & Reynolds (2006)."""
 
-    def fit(self, background: Floats) -> "Linear":
+    def fit(self, background: Floats) -> Linear:
         return self
 
     def __call__(self, a: Floats, b: Floats) -> Floats:
@@ -45,7 +45,7 @@ class Polynomial:
         if self.degree < 1 or (self.gamma is not None and self.gamma <= 0):
             raise ValueError("degree and gamma must be positive")
 
-    def fit(self, background: Floats) -> "Polynomial":
+    def fit(self, background: Floats) -> Polynomial:
         return replace(self, gamma=self.gamma or 1 / float(_squares(background).mean()))
 
     def __call__(self, a: Floats, b: Floats) -> Floats:
@@ -67,7 +67,7 @@ class Rbf:
         if self.sharpness <= 0 or (self.gamma is not None and self.gamma <= 0):
             raise ValueError("gamma and sharpness must be positive")
 
-    def fit(self, background: Floats) -> "Rbf":
+    def fit(self, background: Floats) -> Rbf:
         sample = background[:: 1 + len(background) // _SAMPLE]
         distances = _squared_distances(sample, sample)[np.triu_indices(len(sample), 1)]
         return replace(self, gamma=self.gamma or self.sharpness / float(np.median(distances)))

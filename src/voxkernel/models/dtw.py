@@ -6,7 +6,6 @@ There is no band and no limit on the slope: any two lengths align.
 """
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +16,9 @@ from voxkernel.compiling import compiled
 LANES = 16  # templates that go through the recursion side by side, in SIMD registers
 _BLOCK_CELLS = 1 << 16  # frame costs held at a time: they stay in the cache
 
-_Singles: TypeAlias = NDArray[np.float32]
+type _Singles = NDArray[np.float32]
 # Turns squared distances between frames into squared distances in a frame kernel's space, in place.
-Induce: TypeAlias = Callable[[_Singles], None]
+type Induce = Callable[[_Singles], None]
 
 
 class TemplateBank:

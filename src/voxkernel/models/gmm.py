@@ -43,10 +43,10 @@ class Stats:
     first: Doubles  # (C, D) of posterior * x
     second: Doubles  # (C, D) of posterior * x**2, or (C, 0) when they were not asked for
 
-    def __add__(self, other: "Stats") -> "Stats":
+    def __add__(self, other: Stats) -> Stats:
         return Stats(self.count + other.count, self.first + other.first, self.second + other.second)
 
-    def __mul__(self, weight: float) -> "Stats":
+    def __mul__(self, weight: float) -> Stats:
         return Stats(self.count * weight, self.first * weight, self.second * weight)
 
 

@@ -31,10 +31,10 @@ class HmmStats:
 
     states: tuple[Stats, ...]
 
-    def __add__(self, other: "HmmStats") -> "HmmStats":
+    def __add__(self, other: HmmStats) -> HmmStats:
         return HmmStats(tuple(a + b for a, b in zip(self.states, other.states, strict=True)))
 
-    def __mul__(self, weight: float) -> "HmmStats":
+    def __mul__(self, weight: float) -> HmmStats:
         return HmmStats(tuple(state * weight for state in self.states))
 
 

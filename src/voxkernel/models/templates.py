@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxkernel.archive import stored
-from voxkernel.arrays import Doubles, Frames, Indices
+from voxkernel.arrays import Doubles, Floats, Frames, Indices
 from voxkernel.models.dtw import align
 
 _STEP_FRAMES = 3
@@ -46,7 +46,7 @@ def fit_space(takes: Sequence[Frames], labels: Indices, *, shrinkage: float = 0.
     return FrameSpace(centre, (matrix / max(length, 1e-12)).astype(np.float32))
 
 
-def stretched(frames: Frames, length: int) -> Frames:
+def stretched(frames: Floats, length: int) -> Frames:
     """`length` frames, each the mean over an equal share of the time."""
     edges = np.linspace(0, len(frames), length + 1)
     inside = np.minimum(edges.astype(np.intp), len(frames) - 1)

@@ -89,7 +89,7 @@ def fit_gmm(frames: Frames, components: int, rng: np.random.Generator, *, iterat
     if not len(frames):
         raise CorpusTooSmall("There is no speech to fit a Gaussian mixture to. Add recordings.")
     components = max(1, min(components, len(frames) // MIN_FRAMES_PER_COMPONENT))
-    standard = frames / np.maximum(frames.std(axis=0), 1e-6)
+    standard = np.asarray(frames / np.maximum(frames.std(axis=0), 1e-6), np.float32)
     labels = nearest(standard, kmeans(standard, components, rng, iterations=4))
     gmm = maximize(_cluster_stats(frames, labels, components))
     for _ in range(iterations):

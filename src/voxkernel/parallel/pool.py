@@ -41,7 +41,7 @@ def workers(
 
 def count_cores() -> int:
     """Those that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def in_order(futures: Iterable[Any], workers: int) -> Iterator[Any]:

@@ -33,26 +33,26 @@ class Templates:
     lengths: tuple[Floats, ...]  # (T,) each: of the mean frames, when they held the first takes alone
 
     @classmethod
-    def of(cls, traces: Sequence[Trace]) -> "Templates":
+    def of(cls, traces: Sequence[Trace]) -> Templates:
         first = traces[:TAKES]
         sums = tuple(np.sum([_warped(other.frames, own.frames) for other in first], axis=0) for own in first)
         lengths = tuple(np.linalg.norm(each, axis=1) / len(first) for each in sums)
         templates = cls(sums, sum(trace.rarity for trace in first), len(first), lengths)
         return templates.with_takes(traces[TAKES:])
 
-    def with_takes(self, traces: Sequence[Trace]) -> "Templates":
+    def with_takes(self, traces: Sequence[Trace]) -> Templates:
         sums, rarity = self.sums, self.rarity
         for trace in traces:
             sums = tuple(each + _warped(trace.frames, unit_length(each)) for each in sums)
             rarity += trace.rarity
         return replace(self, sums=sums, rarity=rarity, count=self.count + len(traces))
 
-    def __add__(self, other: "Templates") -> "Templates":
+    def __add__(self, other: Templates) -> Templates:
         """For templates that began from the same first takes."""
         sums = tuple(own + theirs for own, theirs in zip(self.sums, other.sums, strict=True))
         return replace(self, sums=sums, rarity=self.rarity + other.rarity, count=self.count + other.count)
 
-    def __mul__(self, weight: float) -> "Templates":
+    def __mul__(self, weight: float) -> Templates:
         sums = tuple(each * weight for each in self.sums)
         return replace(self, sums=sums, rarity=self.rarity * weight, count=self.count * weight)
 

@@ -62,10 +62,10 @@ class PhraseVoiceprint:
     unit: VectorSum  # the takes' embeddings; each counts as one second
     unit_length: float  # of their mean, when it held the first takes alone
 
-    def __add__(self, other: "PhraseVoiceprint") -> "PhraseVoiceprint":
+    def __add__(self, other: PhraseVoiceprint) -> PhraseVoiceprint:
         return replace(self, **{name: getattr(self, name) + getattr(other, name) for name in _SUMS})
 
-    def __mul__(self, weight: float) -> "PhraseVoiceprint":
+    def __mul__(self, weight: float) -> PhraseVoiceprint:
         return replace(self, **{name: getattr(self, name) * weight for name in _SUMS})
 
 

@@ -55,7 +55,7 @@ class ViewSettings:
         later, earlier = (static.take(at + side, axis=0, mode="clip") for side in (reach, -reach))
         return np.hstack([static[at], (later - earlier)[:, : self.deltas]], dtype=np.float32)
 
-    def train(self, log_bands: Sequence[Frames], phrases: Indices) -> "View":
+    def train(self, log_bands: Sequence[Frames], phrases: Indices) -> View:
         """`phrases` has one number for all the takes in which one person says one thing."""
         takes = [self.cepstra_of(each) for each in log_bands]
         scatter = aligned_scatter(takes, phrases)[0] + 1e-3 * np.eye(takes[0].shape[1])

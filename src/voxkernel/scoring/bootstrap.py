@@ -52,7 +52,7 @@ class Tally:
     cost: Cost
 
     @classmethod
-    def of(cls, scores: Scores, labels: Mask, speakers: Pairs, cost: Cost) -> "Tally":
+    def of(cls, scores: Scores, labels: Mask, speakers: Pairs, cost: Cost) -> Tally:
         from scipy.sparse import csc_array
 
         numbered = np.unique(speakers, return_inverse=True)[1].reshape(-1, 2)

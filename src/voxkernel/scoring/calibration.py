@@ -55,7 +55,7 @@ class Calibration:
     def frr(self, raw_thresholds: Scores, trials: RawScores) -> Doubles:
         return self.owners.rate_above(-raw_thresholds, self._covariates(trials))
 
-    def refitted(self, trials: LabelledScores) -> "Calibration":
+    def refitted(self, trials: LabelledScores) -> Calibration:
         """Moved to fit new trials. How length and noise matter is kept: a short list cannot show it."""
         raw, targets, covariates = trials.scores.raw, trials.targets, self._covariates(trials.scores)
         slope, offset = self._line(trials.scores)

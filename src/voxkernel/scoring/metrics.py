@@ -102,7 +102,7 @@ class Roc:
         passed = np.append(np.cumsum(self.nontargets[::-1])[::-1], 0)
         return Errors(missed / missed[-1], passed / (passed[0] + self.unusable_nontargets))
 
-    def hull(self) -> "Roc":
+    def hull(self) -> Roc:
         """The convex hull: bins pooled by PAV until the share of targets rises with the score."""
         from scipy.optimize import isotonic_regression
 
@@ -139,7 +139,7 @@ class Detection:
     unusable_nontargets: int
 
     @classmethod
-    def of(cls, scores: ArrayLike, labels: ArrayLike) -> "Detection":
+    def of(cls, scores: ArrayLike, labels: ArrayLike) -> Detection:
         values, truth = np.asarray(scores, dtype=np.float64), np.asarray(labels)
         if values.ndim != 1 or values.shape != truth.shape:
             raise BadList(f"Scores {values.shape} and labels {truth.shape} must have one entry a trial.")

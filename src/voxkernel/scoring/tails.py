@@ -37,7 +37,7 @@ class Tail:
     def rate_above(self, scores: Scores, covariates: Doubles) -> Doubles:
         return np.exp(np.interp(self.standardize(scores, covariates), self.levels, np.log(self.rates)))
 
-    def tabulated(self, scores: Scores, covariates: Doubles) -> "Tail":
+    def tabulated(self, scores: Scores, covariates: Doubles) -> Tail:
         """The same dependence on the covariates, with the levels of these scores.
 
         Past the outer anchor few speakers decide the shape, so it is never taken as lighter than

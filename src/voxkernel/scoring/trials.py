@@ -21,7 +21,7 @@ class RawScores:
     least_far: Doubles  # (N,): no smaller false-accept rate can be held on this trial; nearly always 0
 
     @classmethod
-    def joined(cls, parts: Sequence["RawScores"], order: Indices | None = None) -> "RawScores":
+    def joined(cls, parts: Sequence[RawScores], order: Indices | None = None) -> RawScores:
         """The parts end to end; with `order`, each row goes to the position that it names."""
         empty = cls(np.empty(0), np.empty((0, 2)), np.empty((0, 2)), np.empty((0, 2), bool), np.empty(0))
         whole = cls(*(np.concatenate([vars(part)[name] for part in (empty, *parts)]) for name in vars(empty)))
@@ -30,7 +30,7 @@ class RawScores:
     def __len__(self) -> int:
         return len(self.raw)
 
-    def __getitem__(self, rows: Indices | Mask | slice) -> "RawScores":
+    def __getitem__(self, rows: Indices | Mask | slice) -> RawScores:
         return RawScores(*(column[rows] for column in vars(self).values()))
 
     @property
@@ -47,7 +47,7 @@ class LabelledScores:
     speakers: Pairs  # a number for who speaks on each side
     populations: Indices  # a number for the kind of people that they are, such as one corpus's women
 
-    def __getitem__(self, rows: Indices | Mask) -> "LabelledScores":
+    def __getitem__(self, rows: Indices | Mask) -> LabelledScores:
         return LabelledScores(*(column[rows] for column in vars(self).values()))
 
     @property

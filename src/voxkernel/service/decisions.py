@@ -35,7 +35,7 @@ class Decision:
     @classmethod
     def of(
         cls, rows: Decisions, row: int, observation: Observation, *, name: str | None, model: str
-    ) -> "Decision":
+    ) -> Decision:
         return cls(
             accepted=bool(rows.accepted[row]),
             reason=str(rows.reasons[row]) or None,

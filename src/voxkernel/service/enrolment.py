@@ -120,7 +120,7 @@ class _Vouched:
     newer_observations: list[Observation]
 
     @classmethod
-    def of(cls, registry: Registry, name: str, recordings: Sequence[Audio], force: bool) -> "_Vouched":
+    def of(cls, registry: Registry, name: str, recordings: Sequence[Audio], force: bool) -> _Vouched:
         with registry.store.reading() as connection:
             profile = profile_named(connection, name)
             system = registry.scoring(connection, profile.model).system(profile.system)

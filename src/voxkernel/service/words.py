@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Self, TypeAlias
+from typing import Self
 
 from cachetools import LRUCache, cached
 
@@ -28,7 +28,7 @@ from voxkernel.words.teaching import read_word, taught
 from voxkernel.words.vocabulary import MAX_TAKES, Vocabulary
 
 # A folder of WORD/*.ext or a table with path and word; (word, audio) pairs; or each word's list of audio.
-Examples: TypeAlias = str | os.PathLike[str] | Iterable[tuple[str, Audio]] | Mapping[str, list[Audio]]
+type Examples = str | os.PathLike[str] | Iterable[tuple[str, Audio]] | Mapping[str, list[Audio]]
 
 RUNNERS_UP = 3
 _REMEMBERED = 16  # fitted recognisers

@@ -4,14 +4,13 @@ import os
 import sqlite3
 import time
 from pathlib import Path
-from typing import TypeAlias
 
 import sqlalchemy as sa
 
 from voxkernel.errors import BadRequest, MissingExtra, StoreError
 from voxkernel.store.erasure import PAGE_BYTES
 
-Location: TypeAlias = str | os.PathLike[str] | None
+type Location = str | os.PathLike[str] | None
 
 WAIT_SECONDS = 60  # for another writer
 CONNECT_SECONDS = 10
@@ -125,7 +124,7 @@ def backend_at(location: Location) -> Sqlite | Postgres:
     remedy = "Give the path of a file, or postgresql://USER:PASSWORD@HOST/DATABASE."
     try:
         url = sa.make_url(text)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         raise BadRequest(f"The store's URL cannot be read. {remedy}") from None  # it may hold a password
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return Sqlite(Path(str(url.database)))

@@ -60,7 +60,7 @@ class Store:
         self.backend.engine.dispose()
 
     @contextmanager
-    def unchanged(self) -> Iterator["Store"]:
+    def unchanged(self) -> Iterator[Store]:
         """This store or, if it is a file that needs migrating, a copy: a backup stays as it is."""
         if not isinstance(self.backend, Sqlite) or not self.backend.exists():
             yield self

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from voxkernel.archive import stored
-from voxkernel.arrays import Frames, Item, Vector, total
+from voxkernel.arrays import Frames, Vector, total
 from voxkernel.audio.recording import Audio
 from voxkernel.errors import BadArchive, MissingSystem
 from voxkernel.frontend.fingerprint import Fingerprint, fingerprint
@@ -118,6 +118,6 @@ class PhraseExtractor(Extractor):
         return iter(())
 
 
-def _spread(items: Sequence[Item]) -> list[Item]:
+def _spread[Item](items: Sequence[Item]) -> list[Item]:
     count = min(len(items), _MAX_STRETCHES)
     return [items[index * len(items) // count] for index in range(count)]

@@ -32,7 +32,7 @@ def stricter_rate(far: Doubles, trials: RawScores) -> Doubles:
 
 
 def least_far(
-    system: "System",
+    system: System,
     voiceprints: Sequence[Voiceprint],
     observations: Sequence[Observation],
     pairs: Pairs,

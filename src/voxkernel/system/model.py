@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from voxkernel import archive
 from voxkernel.embedders.onnx import EMBEDDED
@@ -27,7 +27,7 @@ class Model:
     digests: Mapping[str, str] = field(default_factory=dict)  # by job; in 0.1.0, all shared `digest`
 
     @classmethod
-    def of(cls, name: str, job: str, system: System, about: Mapping[str, Any]) -> "Model":
+    def of(cls, name: str, job: str, system: System, about: Mapping[str, Any]) -> Model:
         """A model of one system."""
         digest = archive.digest(system.extractor)
         return cls(name, digest, {job: system}, about, {job: digest})
@@ -37,20 +37,20 @@ class Model:
         self.system(job)
         return self.digests.get(job, self.digest)
 
-    def joined(self, new: "Model") -> "Model":
+    def joined(self, new: Model) -> Model:
         """With the systems of `new`, in place of any for the same job. Its speaker system names it."""
         digests = {job: model.digest_of(job) for model in (self, new) for job in model.systems}
         name = new.name if SPEAKER in new.systems else self.name
         systems, about = {**self.systems, **new.systems}, {**self.about, **new.about}
         return Model(name, archive.digest(digests), systems, about, digests)
 
-    def only(self, digest: str) -> "Model":
+    def only(self, digest: str) -> Model:
         """What a store must keep for the voiceprints with this digest."""
         systems = {job: system for job, system in self.systems.items() if self.digest_of(job) == digest}
         return Model(self.name, digest, systems, self.about, dict.fromkeys(systems, digest))
 
     @classmethod
-    def from_bytes(cls, data: bytes, *, source: str) -> "Model":
+    def from_bytes(cls, data: bytes, *, source: str) -> Model:
         return archive.unpack(data, cls, source=source)
 
     def to_bytes(self) -> bytes:
@@ -68,11 +68,11 @@ class Model:
             )
         return self.systems[name]
 
-    def recalibrated(self, system: System, name: str = SPEAKER) -> "Model":
+    def recalibrated(self, system: System, name: str = SPEAKER) -> Model:
         return replace(self, systems={**self.systems, name: system})
 
 
-ModelSource: TypeAlias = Model | str | os.PathLike[str] | None
+type ModelSource = Model | str | os.PathLike[str] | None
 
 
 def load_model(path: ModelSource = None) -> Model:

@@ -53,12 +53,12 @@ class Policy:
                 "Record each one in a file of its own."
             )
 
-    def score_files(self, system: "System", voiceprint: Voiceprint, files: Sequence[ObservedFile]) -> float:
+    def score_files(self, system: System, voiceprint: Voiceprint, files: Sequence[ObservedFile]) -> float:
         """The one score of new files against a voiceprint."""
         return _score(system, voiceprint, [file.observation for file in files])
 
     def check_files(
-        self, system: "System", files: Sequence[ObservedFile], enrolled: Voiceprint | None
+        self, system: System, files: Sequence[ObservedFile], enrolled: Voiceprint | None
     ) -> list[str]:
         """Raise MixedSpeakers if the files hold a second voice, or return warnings if they may."""
         warnings = [warning for file in files for warning in check_one_talker(system, file)]
@@ -84,11 +84,11 @@ class Policy:
 class PhrasePolicy(Policy):
     """For pass-phrases, whose takes do not add up, and each count as one."""
 
-    def score_files(self, system: "System", voiceprint: Voiceprint, files: Sequence[ObservedFile]) -> float:
+    def score_files(self, system: System, voiceprint: Voiceprint, files: Sequence[ObservedFile]) -> float:
         return min(_score(system, voiceprint, [file.observation]) for file in files)
 
     def check_files(
-        self, system: "System", files: Sequence[ObservedFile], enrolled: Voiceprint | None
+        self, system: System, files: Sequence[ObservedFile], enrolled: Voiceprint | None
     ) -> list[str]:
         takes, verifier = [file.observation for file in files], system.extractor.verifier
         scores = score_all(verifier, [enrolled], takes)[0] if enrolled else _agreement(system, takes)
@@ -129,7 +129,7 @@ def check_repeats(files: Sequence[ObservedFile], enrolled: Sequence[Fingerprint]
         )
 
 
-def check_one_talker(system: "System", file: ObservedFile) -> list[str]:
+def check_one_talker(system: System, file: ObservedFile) -> list[str]:
     stretches = file.stretches
     if len(stretches) < MIN_STRETCHES:
         return []
@@ -143,7 +143,7 @@ def check_one_talker(system: "System", file: ObservedFile) -> list[str]:
     return _judge(score, DIFFERENT_TALKERS, finding, "Cut out one person's turns")
 
 
-def _check_one_person(system: "System", files: Sequence[ObservedFile]) -> list[str]:
+def _check_one_person(system: System, files: Sequence[ObservedFile]) -> list[str]:
     if len(files) < 2:
         return []
     observations = [file.observation for file in files]
@@ -163,7 +163,7 @@ def _judge(score: float, plain: float, finding: str, remedy: str) -> list[str]:
     return [f"{message} If it is all one person, all is well."] if score < DOUBTFUL else []
 
 
-def two_groups(system: "System", observations: Sequence[Observation], *, least: int) -> list[list[int]]:
+def two_groups(system: System, observations: Sequence[Observation], *, least: int) -> list[list[int]]:
     """The two groups, of `least` or more, that sound most unlike: the smaller first, each from its far end.
 
     Order the observations along the main axis of their scores, and cut where the mean score across is
@@ -181,7 +181,7 @@ def two_groups(system: "System", observations: Sequence[Observation], *, least: 
     return sorted([order[:cut], order[cut:][::-1]], key=lambda group: (len(group), -min(group)))
 
 
-def _agreement(system: "System", takes: Sequence[Observation]) -> Scores:
+def _agreement(system: System, takes: Sequence[Observation]) -> Scores:
     """Each take's raw score against a voiceprint of the others."""
     reach = range(1, min(len(takes), 1 + _MOST_COMPARED))
     others = [
@@ -190,5 +190,5 @@ def _agreement(system: "System", takes: Sequence[Observation]) -> Scores:
     return system.extractor.verifier.score(others, takes, np.arange(len(takes)).repeat(2).reshape(-1, 2))
 
 
-def _score(system: "System", voiceprint: Voiceprint, observations: Sequence[Observation]) -> float:
+def _score(system: System, voiceprint: Voiceprint, observations: Sequence[Observation]) -> float:
     return float(system.score([voiceprint], [total(observations)], ONE_PAIR)[0])

@@ -63,7 +63,7 @@ class Talkers:
     key: str
 
     @classmethod
-    def of(cls, utterances: Sequence[Utterance]) -> "Talkers":
+    def of(cls, utterances: Sequence[Utterance]) -> Talkers:
         sounds = []
         for utterance in utterances[:: 1 + len(utterances) // _TALKERS]:
             with suppress(UnusableAudio):

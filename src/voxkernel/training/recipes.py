@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import is_dataclass
 from pathlib import Path
-from typing import Any, TypeAlias, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 from voxkernel.archive import stored_class
 from voxkernel.embedders.onnx import PRESETS, preset_of
@@ -17,7 +17,7 @@ from voxkernel.training.schema import Recipe
 BUILTIN = Path(__file__).with_name("builtin")
 MAX_BYTES = 1 << 20
 
-RecipeSource: TypeAlias = Recipe | Mapping[str, Any] | str | os.PathLike[str]
+type RecipeSource = Recipe | Mapping[str, Any] | str | os.PathLike[str]
 
 
 def recipe_names() -> list[str]:

@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from voxkernel.arrays import Map
 from voxkernel.cache import Cache, embedder_code, is_builtin, key_of
@@ -16,7 +15,6 @@ from voxkernel.parallel.progress import with_progress
 from voxkernel.training.examples import CachedExample, ExampleMaker, Order, Talkers
 from voxkernel.training.schema import Recipe
 
-R = TypeVar("R")
 log = logging.getLogger(__name__)
 
 
@@ -30,7 +28,7 @@ class CachingRunner:
     def map(self, label: str) -> Map:
         return with_progress(self.pool, label) if self.progress else self.pool
 
-    def remember(self, settings: object, data: object, compute: Callable[[], R]) -> R:
+    def remember[R](self, settings: object, data: object, compute: Callable[[], R]) -> R:
         if not is_builtin(settings) or isinstance(settings, OnnxSettings):  # a file may change too
             return compute()
         return self.cache.remember(key_of(settings, data, embedder_code()), compute)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from voxkernel.corpus.clips import Utterance
 from voxkernel.errors import BadList, CorpusTooSmall
 from voxkernel.training.schema import Split
 
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 log = logging.getLogger(__name__)
 
 FEWEST_SPEAKERS = 2  # in each role
@@ -27,7 +24,7 @@ class Roles:
     dev: Sequence[Utterance]
 
 
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+def grouped[T, K: Hashable](items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups: dict[K, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from voxkernel.corpus.clips import Utterance
 from voxkernel.corpus.corpora import read_corpus
@@ -26,7 +26,7 @@ from voxkernel.training.split import FEWEST_SPEAKERS, Roles, assign_roles, by_sp
 from voxkernel.training.thresholds import fit_calibrations, measure_held_out
 from voxkernel.verifiers.fused import Fused, Part
 
-CorpusSource: TypeAlias = Sequence[Utterance] | str | os.PathLike[str]
+type CorpusSource = Sequence[Utterance] | str | os.PathLike[str]
 log = logging.getLogger(__name__)
 
 

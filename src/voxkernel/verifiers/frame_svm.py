@@ -31,11 +31,11 @@ class FrameSvmVoiceprint:
     background: Doubles  # (B,)
     bias: float
 
-    def __add__(self, other: "FrameSvmVoiceprint") -> "FrameSvmVoiceprint":
+    def __add__(self, other: FrameSvmVoiceprint) -> FrameSvmVoiceprint:
         """Codebooks do not add: this one stands for the other's frames too."""
         return replace(self, frames=self.frames + other.frames)
 
-    def __mul__(self, weight: float) -> "FrameSvmVoiceprint":
+    def __mul__(self, weight: float) -> FrameSvmVoiceprint:
         return replace(self, frames=round(self.frames * weight))
 
 

@@ -36,11 +36,11 @@ class Observation:
     parts: Mapping[str, Any]
     source: str = "audio"
 
-    def __add__(self, other: "Observation") -> "Observation":
+    def __add__(self, other: Observation) -> Observation:
         parts = {name: part + other.parts[name] for name, part in self.parts.items() if name in other.parts}
         return Observation(self.quality + other.quality, parts, self.source)
 
-    def __mul__(self, weight: float) -> "Observation":
+    def __mul__(self, weight: float) -> Observation:
         parts = {name: part * weight for name, part in self.parts.items()}
         return Observation(self.quality * weight, parts, self.source)
 
@@ -55,7 +55,7 @@ class Side:
     parts: Mapping[str, Any]
     shift: float = 0.0  # what adaptation has added to strangers' scores, and is taken off every score
 
-    def blended(self, weight: float, other: "Side", other_weight: float) -> "Side":
+    def blended(self, weight: float, other: Side, other_weight: float) -> Side:
         """The weighted sum of two sides' statistics. It must be enrolled on before it is scored."""
         parts = {name: part * weight + other.parts[name] * other_weight for name, part in self.parts.items()}
         return replace(self, quality=self.quality * weight + other.quality * other_weight, parts=parts)

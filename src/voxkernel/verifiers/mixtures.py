@@ -30,15 +30,15 @@ class FrameSample:
     count: int  # of the frames that they stand for
 
     @classmethod
-    def of(cls, frames: Frames) -> "FrameSample":
+    def of(cls, frames: Frames) -> FrameSample:
         return cls(thinned(frames, MAX_FRAMES), len(frames))
 
-    def __add__(self, other: "FrameSample") -> "FrameSample":
+    def __add__(self, other: FrameSample) -> FrameSample:
         count = self.count + other.count
         shares = [thinned(one.frames, max(1, MAX_FRAMES * one.count // count)) for one in (self, other)]
         return FrameSample(np.concatenate(shares), count)
 
-    def __mul__(self, weight: float) -> "FrameSample":
+    def __mul__(self, weight: float) -> FrameSample:
         count = max(1, round(self.count * weight))
         return FrameSample(thinned(self.frames, count), count)
 
@@ -52,10 +52,10 @@ class GmmObservation:
     stats: Stats
     sample: FrameSample
 
-    def __add__(self, other: "GmmObservation") -> "GmmObservation":
+    def __add__(self, other: GmmObservation) -> GmmObservation:
         return GmmObservation(self.stats + other.stats, self.sample + other.sample)
 
-    def __mul__(self, weight: float) -> "GmmObservation":
+    def __mul__(self, weight: float) -> GmmObservation:
         return GmmObservation(self.stats * weight, self.sample * weight)
 
 

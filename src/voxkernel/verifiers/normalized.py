@@ -38,10 +38,10 @@ class NormalizedObservation:
     inner: Any
     sex: str | None
 
-    def __add__(self, other: "NormalizedObservation") -> "NormalizedObservation":
+    def __add__(self, other: NormalizedObservation) -> NormalizedObservation:
         return NormalizedObservation(self.inner + other.inner, self.sex or other.sex)
 
-    def __mul__(self, weight: float) -> "NormalizedObservation":
+    def __mul__(self, weight: float) -> NormalizedObservation:
         return replace(self, inner=self.inner * weight)
 
 
@@ -53,10 +53,10 @@ class NormalizedVoiceprint:
     group: int
 
     # The moments are stale after these, until the voiceprint is enrolled again.
-    def __add__(self, other: "NormalizedVoiceprint") -> "NormalizedVoiceprint":
+    def __add__(self, other: NormalizedVoiceprint) -> NormalizedVoiceprint:
         return replace(self, inner=self.inner + other.inner)
 
-    def __mul__(self, weight: float) -> "NormalizedVoiceprint":
+    def __mul__(self, weight: float) -> NormalizedVoiceprint:
         return replace(self, inner=self.inner * weight)
 
 

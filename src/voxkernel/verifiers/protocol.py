@@ -1,7 +1,7 @@
 """What a verifier is: it observes speech, enrols voiceprints, and scores one against the other."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -9,29 +9,27 @@ from voxkernel.arrays import Doubles, Floats, Pairs, Scores, groups
 from voxkernel.embedders.protocol import Features
 from voxkernel.embedders.training_set import TrainingSet
 
-T = TypeVar("T")
-O = TypeVar("O")  # noqa: E741  (an observation)
-V = TypeVar("V")  # a voiceprint
-
 ONE_PAIR = np.zeros((1, 2), np.intp)  # the trial list of one voiceprint and one observation
 
 _MODELS_AT_ONCE = 512
 _CELLS_AT_ONCE = 1 << 23
 
 
-class Verifier(Protocol[O, V]):
+class Verifier[Observation, Voiceprint](Protocol):
     """Observations add with `+`. To adapt, they and voiceprints also need `+`, and `*` by a weight."""
 
-    def observe(self, features: Features) -> O: ...
-    def enroll(self, observations: Sequence[O], prior: V | None = None) -> V: ...
-    def score(self, voiceprints: Sequence[V], observations: Sequence[O], pairs: Pairs) -> Scores: ...
+    def observe(self, features: Features) -> Observation: ...
+    def enroll(self, observations: Sequence[Observation], prior: Voiceprint | None = None) -> Voiceprint: ...
+    def score(
+        self, voiceprints: Sequence[Voiceprint], observations: Sequence[Observation], pairs: Pairs
+    ) -> Scores: ...
 
 
-class Batch(tuple[T, ...]):
+class Batch[T](tuple[T, ...]):
     """A tuple that remembers what was stacked from it, so a cohort or gallery is stacked once."""
 
     @classmethod
-    def of(cls, items: Iterable[T]) -> "Batch[T]":
+    def of(cls, items: Iterable[T]) -> Batch[T]:
         return items if isinstance(items, Batch) else cls(items)
 
     def derive(self, key: object, build: Callable[[], Any]) -> Any:
@@ -40,7 +38,7 @@ class Batch(tuple[T, ...]):
             self.__dict__["memo"][key] = build()
         return self.__dict__["memo"][key]
 
-    def column(self, name: str) -> "Batch[Any]":
+    def column(self, name: str) -> Batch[Any]:
         """Every item's attribute `name`."""
         column: Batch[Any] = self.derive(("column", name), lambda: Batch(getattr(x, name) for x in self))
         return column
@@ -58,7 +56,11 @@ def each_with_one(count: int) -> Pairs:
     return np.column_stack([np.arange(count), np.zeros(count, np.intp)])
 
 
-def score_all(verifier: Verifier[O, V], voiceprints: Sequence[V], observations: Sequence[O]) -> Doubles:
+def score_all[Observation, Voiceprint](
+    verifier: Verifier[Observation, Voiceprint],
+    voiceprints: Sequence[Voiceprint],
+    observations: Sequence[Observation],
+) -> Doubles:
     """Every voiceprint against every observation -> (voiceprints, observations)."""
     shape = len(voiceprints), len(observations)
     return verifier.score(voiceprints, observations, np.indices(shape).reshape(2, -1).T).reshape(shape)

@@ -52,10 +52,10 @@ class ScoreSpaceVoiceprint:
     bias: float
 
     # The map and weights are stale after these, until the voiceprint is enrolled again.
-    def __add__(self, other: "ScoreSpaceVoiceprint") -> "ScoreSpaceVoiceprint":
+    def __add__(self, other: ScoreSpaceVoiceprint) -> ScoreSpaceVoiceprint:
         return replace(self, stats=self.stats + other.stats)
 
-    def __mul__(self, weight: float) -> "ScoreSpaceVoiceprint":
+    def __mul__(self, weight: float) -> ScoreSpaceVoiceprint:
         return replace(self, stats=self.stats * weight)
 
 

@@ -27,10 +27,10 @@ class SvmVoiceprint:
     bias: float
 
     # The weights are stale after these, until the voiceprint is enrolled again.
-    def __add__(self, other: "SvmVoiceprint") -> "SvmVoiceprint":
+    def __add__(self, other: SvmVoiceprint) -> SvmVoiceprint:
         return replace(self, target=self.target + other.target)
 
-    def __mul__(self, weight: float) -> "SvmVoiceprint":
+    def __mul__(self, weight: float) -> SvmVoiceprint:
         return replace(self, target=self.target * weight)
 
 

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, Request
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -31,9 +31,6 @@ class Metrics:
         self._decisions.labels(verb, "accepted" if accepted else "rejected").inc()
 
 
-T = TypeVar("T")
-
-
 class Backend:
     def __init__(self, service: Service, settings: Settings) -> None:
         self.service, self.settings = service, settings
@@ -42,7 +39,7 @@ class Backend:
         # Two at least, so that one long recording does not hold up everybody.
         self._workers = ThreadPoolExecutor(settings.jobs or max(os.cpu_count() or 1, 2), "voxkernel")
 
-    async def work(self, job: Callable[[], T], clips: Sequence[Clip] = ()) -> T:
+    async def work[T](self, job: Callable[[], T], clips: Sequence[Clip] = ()) -> T:
         """Run a job off the event loop, in its turn, unless its clips are too long."""
 
         def checked() -> T:

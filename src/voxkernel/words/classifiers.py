@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress
-from typing import TypeAlias
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from voxkernel.models.svm import solve
 from voxkernel.models.templates import nearest_by_label
 
 # From a sound's frames and the kernel's distances to the takes (N,), to a score for each word (W,).
-Classifier: TypeAlias = Callable[[Frames, Doubles], Doubles]
+type Classifier = Callable[[Frames, Doubles], Doubles]
 
 SVM_C = 10.0
 _CACHE_BYTES = 20 * 2**20

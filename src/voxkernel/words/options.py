@@ -1,8 +1,8 @@
 """The choices that a user has, and their defaults. The command reads them without loading numpy."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Method: TypeAlias = Literal["kernel", "dtw", "hmm"]
+Method = Literal["kernel", "dtw", "hmm"]
 
 MIN_CONFIDENCE = 0.5
 PAUSE_SECONDS = 0.8

@@ -26,10 +26,10 @@ class WordSound:
     narrowband: bool
 
     @classmethod
-    def of(cls, found: FoundSound) -> "WordSound":
+    def of(cls, found: FoundSound) -> WordSound:
         return cls(found.power[found.mask], found.noise, found.narrowband)
 
-    def altered(self, shift: int, *, backwards: bool) -> "WordSound":
+    def altered(self, shift: int, *, backwards: bool) -> WordSound:
         """Another sound in the same voice: the spectrum moved by `shift` bands, and perhaps time reversed."""
         bands = (np.arange(len(self.noise)) + shift).clip(0, len(self.noise) - 1)
         return WordSound(self.power[:: -1 if backwards else 1, bands], self.noise[bands], self.narrowband)

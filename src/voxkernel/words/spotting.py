@@ -108,7 +108,9 @@ def _ticks(blocks: Iterable[Samples], bands: FrontEnd) -> Iterator[_Tick]:
         waiting = np.concatenate([waiting, block])
         if count := spectrum.count_frames(len(waiting), bands.rate) // _TICK_FRAMES:
             power = mel_powers(waiting, bands)[: count * _TICK_FRAMES]
-            yield from map(_Tick, np.split(power, count), np.split(waiting[: count * length], count))
+            yield from map(
+                _Tick, np.split(power, count), np.split(waiting[: count * length], count), strict=False
+            )
             waiting = waiting[count * length :]
 
 

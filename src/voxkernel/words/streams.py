@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -41,7 +41,7 @@ class Raw:
             raise BadRequest(f"The rate is in Hz, from {MIN_RATE} to {MAX_RATE}, not {self.rate}.")
 
 
-Stream: TypeAlias = Audio | Microphone | Raw
+type Stream = Audio | Microphone | Raw
 
 
 def follow(stream: Stream, rate: int) -> Iterator[Samples]:
@@ -154,7 +154,7 @@ def _microphone(microphone: Microphone, rate: int) -> Iterator[Samples]:
         ) from error
 
 
-def _drained(arrived: "queue.Queue[Block]") -> Iterator[Block]:
+def _drained(arrived: queue.Queue[Block]) -> Iterator[Block]:
     try:
         while True:
             yield arrived.get(timeout=_STALL_SECONDS)

@@ -53,7 +53,7 @@ class Vocabulary:
             raise UnknownName(f"The word {word!r} has not been taught. {hint}")
         return [take for take in self.takes if take.word == word]
 
-    def with_take(self, word: str, file: str, digest: str, sound: WordSound) -> "Vocabulary":
+    def with_take(self, word: str, file: str, digest: str, sound: WordSound) -> Vocabulary:
         """With one more take, last. If another word had this recording, it loses it."""
         kept = [take for take in self.takes if take.digest != digest]
         if len(kept) >= MAX_TAKES:
@@ -61,7 +61,7 @@ class Vocabulary:
         number = max((take.number for take in kept if take.word == word), default=0) + 1
         return self.holding([*kept, Take(word, number, file, digest, sound)])
 
-    def without(self, word: str, number: int | None = None) -> "Vocabulary":
+    def without(self, word: str, number: int | None = None) -> Vocabulary:
         """Less a word, or one take of it."""
         own = self.takes_of(word)
         gone = [take for take in own if number in (None, take.number)]
@@ -70,7 +70,7 @@ class Vocabulary:
             raise UnknownName(f"The word {word!r} has no take {number}. Its takes are {numbers}.")
         return self.holding(take for take in self.takes if take not in gone)
 
-    def renamed(self, word: str, new: str) -> "Vocabulary":
+    def renamed(self, word: str, new: str) -> Vocabulary:
         own = self.takes_of(word)
         if new != word and new in self.words:
             raise NameTaken(
@@ -78,11 +78,11 @@ class Vocabulary:
             )
         return self.holding(replace(take, word=new) if take in own else take for take in self.takes)
 
-    def moved(self, word: str, number: int, new: str) -> "Vocabulary":
+    def moved(self, word: str, number: int, new: str) -> Vocabulary:
         """With one take given to another word, which need not exist yet."""
         rest = self.without(word, number)
         (take,) = (take for take in self.takes_of(word) if take.number == number)
         return self if new == word else rest.with_take(new, take.file, take.digest, take.sound)
 
-    def holding(self, takes: Iterable[Take]) -> "Vocabulary":
+    def holding(self, takes: Iterable[Take]) -> Vocabulary:
         return replace(self, takes=tuple(takes))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import soxr
@@ -17,11 +17,19 @@ from voxkernel.training.augmentation.codecs import CODECS, gsm, transcode
 Range = tuple[float, float]  # drawn from evenly
 
 
+class Sound(Protocol):
+    """Samples in an array, or in anything else that can be sliced."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, stretch: slice, /) -> NDArray[Any]: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Backgrounds:
     """Real sound at 16 kHz to put behind the speech. Synthetic noise stands in for what is missing."""
 
-    talkers: Sequence[NDArray[Any]] = ()  # at any scale
+    talkers: Sequence[Sound] = ()  # at any scale
     noises: Sequence[Samples] = ()
 
 
@@ -119,7 +127,7 @@ class Augmentation:
         if telephone:
             gains *= rooms.roll_off(hz / place.uniform(3100, 3900), int(place.integers(4, 16)))
         elif place.random() < self.low_pass:
-            gains *= rooms.roll_off(hz / place.uniform(1300, 7600), place.choice([2, 4, 8, 30, 100]))
+            gains *= rooms.roll_off(hz / place.uniform(1300, 7600), int(place.choice([2, 4, 8, 30, 100])))
         return rooms.convolve(samples, rooms.minimum_phase(gains)) if np.ptp(gains) else samples
 
 
@@ -159,7 +167,7 @@ def augment(
 
 
 def _excerpts(
-    sounds: Sequence[NDArray[Any]],
+    sounds: Sequence[Sound],
     count: int,
     length: int,
     rate: int,
@@ -190,7 +198,7 @@ def _overload(samples: Samples, place: np.random.Generator) -> Samples:
 
 def _telephone_line(samples: Samples, place: np.random.Generator) -> Samples:
     """A mobile, internet or land line."""
-    line = place.choice(["gsm", "opus", "mu-law", "a-law"], p=[0.55, 0.12, 0.2, 0.13])
+    line = str(place.choice(["gsm", "opus", "mu-law", "a-law"], p=[0.55, 0.12, 0.2, 0.13]))
     if line == "gsm":
         return gsm(samples)
     return transcode(samples, NARROW_RATE, line, int(place.choice(CODECS[line].bit_rates)))

@@ -30,8 +30,24 @@ _SHARING = 6  # speakers of a batch in each condition
 Pcm = NDArray[np.int16]
 
 
-def gather_speech(corpus: Sequence[Utterance], folder: Path, map: Map) -> list[list[Pcm]]:
-    """Each speaker's sessions, without long pauses. They are kept in `folder` and mapped, not loaded."""
+@dataclass(frozen=True)
+class Session:
+    """Samples that stay in their file until they are sliced, so a corpus need not fit in memory."""
+
+    path: Path
+    start: int
+    end: int
+
+    def __len__(self) -> int:
+        return self.end - self.start
+
+    def __getitem__(self, stretch: slice) -> Pcm:
+        wanted = range(self.start, self.end)[stretch]
+        return np.fromfile(self.path, np.int16, len(wanted), offset=2 * wanted.start)
+
+
+def gather_speech(corpus: Sequence[Utterance], folder: Path, map: Map) -> list[list[Session]]:
+    """Each speaker's sessions, without long pauses. They are kept in `folder`."""
     samples, index = folder / "speech.pcm", folder / "speech.json"
     if not index.exists():
         ordered = sorted(corpus, key=lambda one: (one.speaker, one.session or "", one.id))
@@ -47,8 +63,7 @@ def gather_speech(corpus: Sequence[Utterance], folder: Path, map: Map) -> list[l
                 "A network needs speech from two speakers at least, and thousands to do well."
             )
         index.write_text(json.dumps([list(sessions.values()) for sessions in spans.values()]))
-    everything = np.asarray(np.memmap(samples, np.int16, "r"))
-    return [[everything[start:end] for start, end in spans] for spans in json.loads(index.read_text())]
+    return [[Session(samples, *span) for span in spans] for spans in json.loads(index.read_text())]
 
 
 def _speech_of(utterance: Utterance) -> Pcm:
@@ -66,7 +81,7 @@ def _speech_of(utterance: Utterance) -> Pcm:
 class Batches:
     """The batch for each step, which depends on the step's number alone, so that a run can resume."""
 
-    speakers: Sequence[Sequence[Pcm]]
+    speakers: Sequence[Sequence[Session]]
     backgrounds: Backgrounds
     settings: NetworkSettings
 
@@ -98,7 +113,7 @@ class Batches:
                 crops.append(self._crop(speech, settings.speeds[speed], int(setup), rng))
         return np.stack(crops), np.tile(classes, 2)
 
-    def _crop(self, speech: Pcm, speed: float, setup: int, rng: np.random.Generator) -> Frames:
+    def _crop(self, speech: Session, speed: float, setup: int, rng: np.random.Generator) -> Frames:
         length = int(self.settings.crop_frames * _SPARE + 3) * _HOP
         needed, start = int(length * speed) + 8, rng.integers(len(speech))
         joined = np.concatenate(

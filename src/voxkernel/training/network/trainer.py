@@ -8,6 +8,7 @@ from typing import Any
 
 import onnx
 import torch
+from threadpoolctl import threadpool_limits
 from torch import nn
 
 from voxkernel.models.losses import MarginLoss, twin_loss
@@ -34,7 +35,10 @@ def fit(network: nn.Module, batches: Batches, checkpoint: Path, *, loaders: int)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
     steps: Any = range(done, settings.steps)
-    loader = torch.utils.data.DataLoader(batches, None, sampler=steps, num_workers=loaders)  # type: ignore[arg-type,var-annotated]
+    examples: Any = batches
+    loader = torch.utils.data.DataLoader[Any](
+        examples, None, sampler=steps, num_workers=loaders, worker_init_fn=_one_thread
+    )
     # Half precision is slower than full on a processor that has to emulate it.
     half = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
     recent = []
@@ -61,6 +65,11 @@ def fit(network: nn.Module, batches: Batches, checkpoint: Path, *, loaders: int)
             torch.save([step, *(part.state_dict() for part in parts)], checkpoint.with_suffix(".part"))
             checkpoint.with_suffix(".part").replace(checkpoint)
     network.cpu().eval()
+
+
+def _one_thread(loader: int) -> None:
+    """Each loader has one core, so its BLAS must not start a thread for every core."""
+    threadpool_limits(1)
 
 
 def _optimizers(
