@@ -1,10 +1,14 @@
 """The network: 2-D convolutions over the spectrogram, 1-D blocks over time, and attentive pooling."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from voxkernel.training.network.settings import NetworkSettings
+
+_TRACK_HOP, _TRACK_SPAN = 10, 40  # in encoded frames, of 20 ms
 
 
 class Layer(nn.Module):
@@ -66,14 +70,14 @@ class AttentivePooling(nn.Module):
         self.attention = nn.Sequential(nn.Linear(width, 64), nn.Tanh(), nn.Linear(64, heads))
         self.heads = heads
 
-    def forward(self, x: Tensor) -> Tensor:
-        """(batch, time, width) -> (batch, 2 width)."""
+    def forward(self, x: Tensor, mean: Callable[[Tensor], Tensor]) -> Tensor:
+        """(batch, time, width) -> (batch, spans, 2 width), where `mean` averages the time in each span."""
         weights = self.attention(x).float().softmax(1)[..., None]
         x = x.float().unflatten(2, (self.heads, -1))
-        weighted = weights * x
-        mean = weighted.sum(1)
-        deviation = ((weighted * x).sum(1) - mean * mean).clamp(min=1e-4).sqrt()
-        return torch.cat([mean.flatten(1), deviation.flatten(1)], 1)
+        weighted, whole = weights * x, mean(weights) + 1e-30
+        centre = mean(weighted) / whole
+        deviation = (mean(weighted * x) / whole - centre * centre).clamp(min=1e-4).sqrt()
+        return torch.cat([centre.flatten(2), deviation.flatten(2)], 2)
 
 
 class SpeakerNetwork(nn.Module):
@@ -100,6 +104,10 @@ class SpeakerNetwork(nn.Module):
         )
 
     def forward(self, features: Tensor) -> Tensor:
+        return self.embed(self.encode(features), _mean_of_all)
+
+    def encode(self, features: Tensor) -> Tensor:
+        """(batch, frames, bands) -> (batch, frames / 2, 3 width)."""
         x = features[..., None].permute(0, 3, 1, 2)  # channels last, in which a CPU convolves fastest
         for stride, residual in zip(self.strides, self.residuals, strict=True):
             x = stride(x).relu_()
@@ -107,5 +115,33 @@ class SpeakerNetwork(nn.Module):
         x = self.merge(x.permute(0, 2, 3, 1).flatten(2)).relu()
         for block in self.blocks:
             x = block(x)
-        embedding: Tensor = self.embedding(self.pooling(self.widen(x).relu()))
-        return embedding
+        encoded: Tensor = self.widen(x).relu()
+        return encoded
+
+    def embed(self, encoded: Tensor, mean: Callable[[Tensor], Tensor]) -> Tensor:
+        """(batch x spans, dimensions)."""
+        embeddings: Tensor = self.embedding(self.pooling(encoded, mean).flatten(0, 1))
+        return embeddings
+
+
+class WithTrack(nn.Module):
+    """One recording's embedding, and its track: the embedding of the 0.8 s around every 0.2 s."""
+
+    def __init__(self, network: SpeakerNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        encoded = self.network.encode(features)
+        return self.network.embed(encoded, _mean_of_all), self.network.embed(encoded, _running_mean)
+
+
+def _mean_of_all(x: Tensor) -> Tensor:
+    return x.mean(1, keepdim=True)
+
+
+def _running_mean(x: Tensor) -> Tensor:
+    """(1, time, heads, width) -> (1, spans, heads, width)."""
+    times = torch.arange(x.shape[1])
+    inside = (times[::_TRACK_HOP, None] + (_TRACK_HOP - 1) / 2 - times).abs() < _TRACK_SPAN / 2
+    return torch.unflatten(inside.float() @ x.flatten(2) / _TRACK_SPAN, 2, (x.shape[2], x.shape[3]))

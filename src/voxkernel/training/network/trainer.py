@@ -13,7 +13,7 @@ from torch import nn
 
 from voxkernel.models.losses import MarginLoss, twin_loss
 from voxkernel.training.network.batches import FRONTEND, Batches
-from voxkernel.training.network.layers import Layer, SpeakerNetwork
+from voxkernel.training.network.layers import Layer, SpeakerNetwork, WithTrack
 from voxkernel.training.network.muon import Muon
 
 log = logging.getLogger(__name__)
@@ -89,12 +89,12 @@ def export(network: SpeakerNetwork) -> bytes:
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # the tracing exporter is old, but needs no more packages
         torch.onnx.export(
-            network,
+            WithTrack(network).eval(),
             (torch.zeros(1, 200, FRONTEND.filters),),
             file,  # type: ignore[arg-type]
             input_names=["features"],
-            output_names=["embedding"],
-            dynamic_axes={"features": {1: "frames"}},
+            output_names=["embedding", "track"],
+            dynamic_axes={"features": {1: "frames"}, "track": {0: "spans"}},
             opset_version=17,
             dynamo=False,
         )
