@@ -9,6 +9,7 @@ from hypothesis.extra import numpy as arrays
 
 from voxkernel import archive
 from voxkernel.errors import BadArchive, BadRequest
+from voxkernel.outputs import atomic_path, check_writable
 
 
 @archive.stored("test-box")
@@ -76,7 +77,7 @@ def test_a_missing_plug_in_is_named(monkeypatch):
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     path = tmp_path / "scores.txt"
     path.write_text("old")
-    with pytest.raises(RuntimeError), archive.atomic_path(path) as scratch:
+    with pytest.raises(RuntimeError), atomic_path(path) as scratch:
         scratch.write_text("half")
         raise RuntimeError
     assert path.read_text() == "old"
@@ -86,4 +87,4 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 def test_an_input_is_not_an_output(tmp_path):
     (tmp_path / "trials.txt").write_text("a b")
     with pytest.raises(BadRequest, match="input too"):
-        archive.check_writable(tmp_path / "." / "trials.txt", inputs=[None, tmp_path / "trials.txt"])
+        check_writable(tmp_path / "." / "trials.txt", inputs=[None, tmp_path / "trials.txt"])

@@ -44,8 +44,8 @@ STEPS = (
     ("enroll", "john", 1),
     ("enroll?append=true", "john", 2),
     ("adapt", "john", 3),
-    ("verify?adapt=false", "john", 4),
-    ("verify?adapt=false", "ljspeech", 4),
+    ("verify?adapt=false&allow_repeats=true", "john", 4),
+    ("verify?adapt=false&allow_repeats=true", "ljspeech", 4),
 )
 WRITES = 3
 
@@ -195,7 +195,7 @@ def own_postgres(data):
 
 
 def probe(service, name):
-    return service.verify(name, wav("john", 5), adapt=False).score
+    return service.verify(name, wav("john", 5), adapt=False, allow_repeats=True).score
 
 
 @cache

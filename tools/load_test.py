@@ -35,7 +35,6 @@ MEMORY_READINGS = 5
 class Run:
     latencies: list[float]
     failed: int
-    adapted: int
     seconds: float
     cpu_seconds: float  # of the server
     megabytes: list[float]  # its resident memory, at equal intervals
@@ -55,12 +54,12 @@ def fill(path, enrolled):
         for number, voice in enumerate(VOICES):
             service.enroll(str(number), [wav(voice, clip) for clip in (1, 2, 3)])
         with service.store.writing() as connection:
-            people, versions = (
-                connection.execute(table.select().order_by(table.c.id)).mappings().all()
-                for table in (schema.profiles, schema.versions)
+            people, versions, voices = (
+                connection.execute(table.select()).mappings().all()
+                for table in (schema.profiles, schema.versions, schema.voices)
             )
             copies = [(n, n % len(VOICES), n + 1) for n in range(len(VOICES), enrolled)]
-            rows = [{**people[of], "id": key, "name": str(n), "version_id": key} for n, of, key in copies]
+            rows = [{**people[of], "id": key, "name": str(n)} for n, of, key in copies]
             connection.execute(schema.profiles.insert(), rows)
             for first in range(0, len(copies), 1000):
                 rows = [
@@ -68,6 +67,8 @@ def fill(path, enrolled):
                     for _, of, key in copies[first : first + 1000]
                 ]
                 connection.execute(schema.versions.insert(), rows)
+            rows = [{**voices[of], "profile_id": key, "version_id": key} for _, of, key in copies]
+            connection.execute(schema.voices.insert(), rows)
 
 
 def drive(process, port, next_request, *, clients, count=MOST_REQUESTS, seconds=MOST_SECONDS):
@@ -78,8 +79,8 @@ def drive(process, port, next_request, *, clients, count=MOST_REQUESTS, seconds=
     def keep_asking():
         with closing(Client(port)) as client:
             while next(tickets) < count and (sent := time.perf_counter()) < began + seconds:
-                status, answer = client.post(*next_request())
-                results.append((time.perf_counter() - sent, status != 200, answer.get("adapted", False)))
+                status, _ = client.post(*next_request())
+                results.append((time.perf_counter() - sent, status != 200))
 
     with ThreadPoolExecutor(clients) as pool:
         running = [pool.submit(keep_asking) for _ in range(clients)]
@@ -88,17 +89,17 @@ def drive(process, port, next_request, *, clients, count=MOST_REQUESTS, seconds=
             megabytes.append(process.memory_info().rss / 2**20)
     for each in running:
         each.result()
-    latencies, failed, adapted = zip(*results, strict=True)
+    latencies, failed = zip(*results, strict=True)
     spent = sum(process.cpu_times()[:2]) - cpu
-    return Run(latencies, sum(failed), sum(adapted), time.perf_counter() - began, spent, megabytes)
+    return Run(latencies, sum(failed), time.perf_counter() - began, spent, megabytes)
 
 
 def measure(process, port, options):
     tests, turns = [wav(voice, 4) for voice in VOICES], itertools.count()
 
-    def verify(query=""):
+    def verify():
         number = next(turns) % options.enrolled
-        return f"/v1/speakers/{number}/verify{query}", tests[number % len(VOICES)]
+        return f"/v1/speakers/{number}/verify?allow_repeats=true", tests[number % len(VOICES)]
 
     def identify():
         return "/v1/identify", tests[next(turns) % len(VOICES)]
@@ -119,9 +120,6 @@ def measure(process, port, options):
         "`identify`, one at a time": run(identify, **alone),
         f"`identify`, {many}": run(identify, clients=options.clients, seconds=options.seconds / 10),
         "`verify`, one at a time": run(verify, **alone),
-        f"`verify`, {many}, `adapt=false`": run(
-            partial(verify, "?adapt=false"), clients=options.clients, seconds=options.seconds / 10
-        ),
         f"`verify`, {many}, {options.seconds} s": run(
             verify, clients=options.clients, seconds=options.seconds
         ),
@@ -155,8 +153,7 @@ def main():
     for title, run in runs.items():
         print(run.row(title))
     memory = ", ".join(f"{each:.0f}" for each in run.megabytes)
-    print(f"\nIn the last run, {run.adapted:,} verifications adapted a profile.")
-    print(f"The server's memory, every {options.seconds / MEMORY_READINGS:g} s of it: {memory} MB.")
+    print(f"\nThe server's memory, every {options.seconds / MEMORY_READINGS:g} s of it: {memory} MB.")
     sys.exit(any(run.failed for run in runs.values()))
 
 

@@ -91,14 +91,17 @@ def main():
         service.adapt("john", EXAMPLES / "john-3.opus", force=True)
         takes = [EXAMPLES / f"words/cori/water/{n}.opus" for n in (1, 2, 3)]
         service.enroll("Zoë", takes, passphrase=True, force=True)
+        prompts = {str(n): [(voices.word(n, take), voices.RATE) for take in (1, 2, 3)] for n in range(6)}
+        service.enroll("Zoë", prompts=prompts, force=True)
         words = voxkernel.Words(service.store)
         takes = sorted(EXAMPLES.glob("words/john/w*/[12].opus"))  # named, or the store would keep their paths
         words.teach("sam", [(x.parent.name, voxkernel.Clip(x, name=x.name)) for x in takes])
         trials = [("john", "john-4.opus"), ("john", "cori-4.opus"), ("Zoë", "words/cori/water/4.opus")]
         expected = {
             "verify": [
-                [x, y, service.verify(x, EXAMPLES / y, far=0.5, adapt=False).score] for x, y in trials
+                [x, y, service.verify(x, EXAMPLES / y, far=0.5, adapt=False, allow_repeats=True).score] for x, y in trials
             ],
+            "prompts": list(prompts),
             "compare": service.compare(EXAMPLES / "john-1.opus", EXAMPLES / "john-4.opus", far=0.5).score,
         }
         service.speakers.export(folder / "export.db")

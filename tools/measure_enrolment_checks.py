@@ -1,148 +1,97 @@
-"""How often the enrolment checks catch a bad enrolment, and how often they refuse an honest one.
+"""How often the checks for a second voice refuse a bad case, and how often an honest one.
 
-    python -m tools.measure_enrolment_checks CORPUS [--model PATH] [--cases 200]
+    python -m tools.measure_enrolment_checks CORPUS... [--model PATH] [--cases 200]
 
-CORPUS needs speakers with sessions and sexes, none of whom trained the model. Conversations are
-simulated: turns cut from two people's recordings, at one level. Each keeps its own microphone,
-which makes them easier to tell apart than two people in one room.
+Each CORPUS needs speakers with sexes, none of whom trained the model. Conversations are simulated: turns of
+2.5 s cut from two people's recordings, at one level.
 """
 
 import argparse
-from collections import defaultdict
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
-from voxkernel.audio.decode import read_audio
-from voxkernel.audio.resample import resample
-from voxkernel.corpus.corpora import read_corpus
-from voxkernel.errors import MixedSpeakers, RepeatedAudio, UnusableAudio
+from tools.conversations import RATE, Sessions
+from tools.replay import table
+from voxkernel.errors import MixedSpeakers, UnusableAudio
 from voxkernel.system.model import load_model
-from voxkernel.system.policy import check_one_talker, check_repeats
-from voxkernel.training.augmentation.codecs import gsm
-
-RATE = 16_000
-TURN_SECONDS = (2, 6)
 
 
 class Cases:
-    """Each method draws one enrolment, and returns the check's warnings or raises its refusal."""
+    """Each method draws one case, and raises MixedSpeakers if it is refused."""
 
-    def __init__(self, utterances, system):
+    def __init__(self, corpus, system):
         self.system, self.rng = system, np.random.default_rng(0)
-        self.utterances = utterances
-        self.by_speaker = defaultdict(list)
-        for utterance in utterances:
-            self.by_speaker[utterance.speaker].append(utterance)
-        self.listened = cache(lambda utterance: system.extractor.observe_file(utterance.clip, stretches=True))
+        self.sessions = Sessions(corpus, self.rng)
+        self.heard = cache(lambda utterance: system.extractor.observe_file(utterance.clip))
 
-    def draw(self, utterances, count=1):
-        return [utterances[at] for at in self.rng.permutation(len(utterances))[:count]]
+    def files(self, session, count):
+        return [self.heard(session[at]) for at in self.rng.permutation(len(session))[:count]]
 
-    def own(self, first, count, *, same_session):
-        others = [each for each in self.by_speaker[first.speaker] if each != first]
-        return self.draw([each for each in others if (each.session == first.session) == same_session], count)
+    def two_sessions(self):
+        """Of one speaker; the halves of one, in a corpus with no others."""
+        for _ in range(100):
+            first = self.sessions.draw()
+            if later := [x for x in self.sessions.all if x[0].speaker == first[0].speaker and x != first]:
+                return first, later[self.rng.integers(len(later))]
+        return first[::2], first[1::2] or first
 
-    def owner(self, count):
-        """`count` files of one session, or as many as it has."""
-        [first] = self.draw(self.utterances)
-        return [first, *self.own(first, count - 1, same_session=True)]
+    def strangers(self, same_sex=True):
+        return (first := self.sessions.draw()), self.sessions.stranger(first, same_sex=same_sex)
 
-    def stranger(self, to, *, same_sex):
-        others = [each for each in self.utterances if each.speaker != to.speaker]
-        return self.draw([each for each in others if (each.clip.sex == to.clip.sex) == same_sex])[0]
+    def enrol(self, first, second):
+        self.system.policy.check_files(self.system, self.files(first, 2) + self.files(second, 1), None)
 
-    def check_files(self, utterances):
-        return self.system.policy.check_files(self.system, [self.listened(each) for each in utterances], None)
+    def append(self, first, second):
+        enrolled = self.system.enroll([file.observation for file in self.files(first, 3)])
+        self.system.policy.check_files(self.system, self.files(second, 3), enrolled)
 
-    def one_day(self):
-        return self.check_files(self.owner(3))
-
-    def two_days(self):
-        while not (later := self.own((files := self.owner(2))[0], 1, same_session=False)):
-            pass
-        return self.check_files(files + later)
-
-    def strangers_file(self, same_sex):
-        files = self.owner(2)
-        return self.check_files([*files, self.stranger(files[0], same_sex=same_sex)])
-
-    def one_recording(self):
-        return check_one_talker(self.system, self.listened(self.owner(1)[0]))
-
-    def talk(self, sides):
-        turns = [turns_of(side, self.rng) for side in sides]
-        samples = np.concatenate([turn for exchange in zip(*turns, strict=False) for turn in exchange])
-        return check_one_talker(
-            self.system, self.system.extractor.observe_file((samples, RATE), stretches=True)
-        )
+    def recording(self):
+        self.system.extractor.observe_one_talker(self.rng.choice(self.sessions.draw()).clip)
 
     def monologue(self):
-        return self.talk([self.owner(6)])
+        self.system.extractor.observe_one_talker((self.sessions.excerpt(self.sessions.draw(), 60), RATE))
 
-    def conversation(self, same_sex):
-        owner = self.owner(2)
-        stranger = self.stranger(owner[0], same_sex=same_sex)
-        return self.talk([owner, [stranger, *self.own(stranger, 1, same_session=True)]])
-
-    def different_recordings(self):
-        check_repeats([self.listened(each) for each in self.owner(5)])
-
-    def copy(self):
-        [original] = self.owner(1)
-        trimmed = samples_of(original)[self.rng.integers(RATE) :] * np.float32(0.3)
-        copy = gsm(resample(trimmed, RATE, 8000))
-        check_repeats([self.listened(original), self.system.extractor.observe_file((copy, 8000))])
+    def conversation(self, seconds, same_sex=True):
+        talk = self.sessions.conversation(*self.strangers(same_sex), seconds)
+        self.system.extractor.observe_one_talker((talk, RATE))
 
 
-def samples_of(utterance):
-    recording = read_audio(utterance.clip)
-    samples = resample(recording.samples, recording.rate, RATE)
-    return samples * np.float32(0.03 / samples.std())
+KINDS = {
+    "honest: one recording": Cases.recording,
+    "honest: up to a minute of one session, joined": Cases.monologue,
+    "two talkers of one sex, 5 s": lambda cases: cases.conversation(5),
+    "the same, 10 s": lambda cases: cases.conversation(10),
+    "the same, 20 s": lambda cases: cases.conversation(20),
+    "a woman and a man, 10 s": lambda cases: cases.conversation(10, same_sex=False),
+    "honest: an enrolment with a file from another session": lambda cases: cases.enrol(*cases.two_sessions()),
+    "one of its three files is a stranger's, of that sex": lambda cases: cases.enrol(*cases.strangers()),
+    "honest: an append from another session": lambda cases: cases.append(*cases.two_sessions()),
+    "an append of a stranger's three files, of that sex": lambda cases: cases.append(*cases.strangers()),
+}
 
 
-def turns_of(utterances, rng):
-    samples = np.concatenate([samples_of(utterance) for utterance in utterances])
-    ends = (rng.uniform(*TURN_SECONDS, size=len(samples) // RATE) * RATE).astype(int).cumsum()
-    return np.split(samples, ends[ends < len(samples)])
-
-
-def count_outcomes(case, count):
-    refused = warned = tried = 0
+def refused(kind, cases, count):
+    outcomes = []
     for _ in range(count):
         try:
-            warned += bool(case())
-        except MixedSpeakers, RepeatedAudio:
-            refused += 1
-        except UnusableAudio:
-            continue
-        tried += 1
-    return refused, warned, tried
+            kind(cases)
+            outcomes.append(False)
+        except UnusableAudio as refusal:
+            outcomes += [True] * isinstance(refusal, MixedSpeakers)
+    return f"{np.mean(outcomes):.1%}"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("corpus")
+    parser.add_argument("corpora", nargs="+", type=Path)
     parser.add_argument("--model")
-    parser.add_argument("--cases", type=int, default=200, help="enrolments of each kind")
-    arguments = parser.parse_args()
-    cases = Cases(read_corpus(arguments.corpus), load_model(arguments.model).system())
-    kinds = {
-        "honest: three files of one session": cases.one_day,
-        "honest: two files, and one of another session": cases.two_days,
-        "bad: two files, and a stranger's of the same sex": lambda: cases.strangers_file(True),
-        "bad: two files, and a stranger's of the other sex": lambda: cases.strangers_file(False),
-        "honest: one talker, in one recording": cases.one_recording,
-        "honest: one talker, up to six recordings joined": cases.monologue,
-        "bad: two talkers of the same sex in one file": lambda: cases.conversation(True),
-        "bad: a woman and a man in one file": lambda: cases.conversation(False),
-        "honest: five different recordings": cases.different_recordings,
-        "bad: a recording and its trimmed, coded 8 kHz copy": cases.copy,
-    }
-    print("| enrolment | cases | refused | warned |\n|---|---|---|---|")
-    for kind, case in kinds.items():
-        refused, warned, tried = count_outcomes(case, arguments.cases)
-        print(f"| {kind} | {tried} | {refused} | {warned} |", flush=True)
+    parser.add_argument("--cases", type=int, default=200, help="of each kind")
+    given = parser.parse_args()
+    columns = [Cases(corpus, load_model(given.model).system()) for corpus in given.corpora]
+    rows = ([name, *(refused(kind, cases, given.cases) for cases in columns)] for name, kind in KINDS.items())
+    table(["refused", *(corpus.name for corpus in given.corpora)], rows)
 
 
 if __name__ == "__main__":

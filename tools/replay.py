@@ -78,7 +78,7 @@ def load(system, folder, trials="trials.txt", wanted=lambda clip: True, heard=No
 
 def heard_or_none(system, audio):
     try:
-        return system.extractor.observe_file(audio)
+        return system.extractor.observe_briefly(audio)
     except UnusableAudio:
         return None
 

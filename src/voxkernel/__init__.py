@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from voxkernel.service.decisions import compare as compare
     from voxkernel.service.service import Service as Service
     from voxkernel.service.service import adapt as adapt
+    from voxkernel.service.service import challenge as challenge
     from voxkernel.service.service import enroll as enroll
     from voxkernel.service.service import identify as identify
     from voxkernel.service.service import verify as verify
@@ -55,7 +56,7 @@ _EXPORTS = {
     "training.network.run": ["train_network"],
     "training.train": ["train"],
     "service.decisions": ["Decision", "Identification", "compare"],
-    "service.service": ["Service", "adapt", "enroll", "identify", "verify"],
+    "service.service": ["Service", "adapt", "challenge", "enroll", "identify", "verify"],
     "service.words": ["Words"],
     "words.streams": ["Microphone"],
 }

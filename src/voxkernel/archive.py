@@ -7,20 +7,16 @@ dataclasses marked `@stored`. Loading builds only those classes, so a file canno
 import dataclasses
 import hashlib
 import json
-import os
-import secrets
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from voxkernel.errors import BadArchive, BadRequest
+from voxkernel.errors import BadArchive
 
 FORMAT_VERSION = 1
 PLUGIN_GROUP = "voxkernel.plugins"
@@ -120,46 +116,6 @@ def unpack[T](data: bytes, expected: type[T], *, source: str) -> T:
 def digest(value: object) -> str:
     """A name for a value that changes whenever its content does."""
     return hashlib.sha256(pack(value)).hexdigest()
-
-
-def check_writable(path: str | os.PathLike[str], *, inputs: Iterable[Path | None] = ()) -> None:
-    """Refuse, before long work starts, an output that cannot be written or is one of the inputs."""
-    if Path(path).exists() and any(one and one.exists() and one.samefile(path) for one in inputs):
-        raise BadRequest(f"{path}: is an input too, and would be lost. Choose another output.")
-    if not _is_stream(path):
-        _scratch_beside(path).unlink()
-
-
-@contextmanager
-def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a scratch file that replaces `path` only if the block succeeds."""
-    if _is_stream(path):
-        yield Path(path)
-        return
-    scratch = _scratch_beside(path)
-    try:
-        yield scratch
-        scratch.replace(os.path.realpath(path))
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-def _is_stream(path: str | os.PathLike[str]) -> bool:
-    """Such as /dev/stdout, which must stay what it is."""
-    return Path(path).is_char_device() or Path(path).is_fifo()
-
-
-def _scratch_beside(path: str | os.PathLike[str]) -> Path:
-    target = Path(os.path.realpath(path))
-    if target.is_dir():
-        raise BadRequest(f"{path}: is a folder. Give a file's name.")
-    scratch = target.with_name(f".{secrets.token_hex(8)}.partial{target.suffix}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        scratch.touch()
-    except OSError as error:
-        raise BadRequest(f"{path}: cannot write here ({error.strerror}). Choose another path.") from error
-    return scratch
 
 
 def _flatten(value: object, arrays: _Arrays) -> object:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from voxkernel import archive
 from voxkernel.errors import BadArchive, BadRequest
+from voxkernel.outputs import atomic_path
 
 MAX_BYTES = 20 * 2**30  # kept between runs; a run itself takes what it needs
 
@@ -40,7 +41,7 @@ class Cache:
         return np.asarray(np.load(self._path(key), allow_pickle=False))
 
     def write_array(self, key: str, array: NDArray[Any]) -> None:
-        with archive.atomic_path(self._path(key)) as scratch, scratch.open("wb") as file:
+        with atomic_path(self._path(key)) as scratch, scratch.open("wb") as file:
             np.save(file, array, allow_pickle=False)
 
     def remember[T](
@@ -54,7 +55,7 @@ class Cache:
         except FileNotFoundError, BadArchive:
             pass
         value = compute()
-        with archive.atomic_path(self._path(key)) as scratch:
+        with atomic_path(self._path(key)) as scratch:
             scratch.write_bytes(archive.pack(value))
         return value
 

@@ -61,6 +61,18 @@ class NameTaken(BadRequest):
     code = "name_taken"
 
 
+class StaleVersion(BadRequest):
+    """The version that a rollback names is no longer the latest."""
+
+    code = "stale_version"
+
+
+class BadChallenge(BadRequest):
+    """The challenge is unknown, used or out of time."""
+
+    code = "bad_challenge"
+
+
 class Locked(VoxkernelError):
     """The name was rejected too often in a row, and may not be tried for a while."""
 
@@ -134,7 +146,7 @@ class TooLittleSpeech(UnusableAudio):
 
 
 class MixedSpeakers(UnusableAudio):
-    """An enrolment that holds more than one voice."""
+    """More than one voice, where there must be one."""
 
     code = "mixed_speakers"
 

@@ -73,7 +73,7 @@ def test_a_match_that_is_the_channels_is_rejected_with_enrol_again():
 def test_a_vouched_recording_moves_the_person_and_rollback_undoes_that(service):
     before = service.verify("john", EXAMPLES / "john-4.opus").score
     assert not service.adapt("john", EXAMPLES / "john-5.opus").enrol_again
-    moved = service.verify("john", EXAMPLES / "john-4.opus", adapt=False)
+    moved = service.verify("john", EXAMPLES / "john-4.opus", adapt=False, allow_repeats=True)
     assert moved.accepted
     assert moved.score == voxkernel.compare(EXAMPLES / "john-5.opus", EXAMPLES / "john-4.opus").score
     assert service.speakers.rollback("john").enrol_again
@@ -84,5 +84,5 @@ def test_a_pass_phrase_moves_once_it_has_three_vouched_takes(service):
     takes = [voices.clip(f"words/cori/water/{take}", speed) for take, speed in ((4, 1), (5, 1), (1, 1.04))]
     marks = [service.adapt("cori", (take, voices.RATE)).enrol_again for take in takes]
     assert marks == [True, True, False]
-    assert service.verify("cori", EXAMPLES / "words/cori/water/2.opus", adapt=False)
+    assert service.verify("cori", EXAMPLES / "words/cori/water/2.opus", adapt=False, allow_repeats=True)
     assert not service.verify("cori", EXAMPLES / "words/cori/music/2.opus", adapt=False)

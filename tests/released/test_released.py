@@ -47,4 +47,7 @@ def test_people_words_and_history_are_all_there(sample, source):
             "sam", EXAMPLES / "words/john/water/4.opus", forced=True
         )
         assert heard.word == "water"
+        if prompts := expected(sample).get("prompts"):
+            assert set(service.challenge("Zoë").prompt) < set(prompts)
+            assert service.verify("john", EXAMPLES / "john-1.opus", far=0.5).reason == "replay"
         assert service.speakers.rollback("john").files == 2

@@ -4,6 +4,7 @@ import pytest
 
 from voxkernel import Service
 from voxkernel.service.demo import EXAMPLES
+from voxkernel.system import system
 from voxkernel.system.model import embedded_model
 
 
@@ -24,6 +25,13 @@ def shifted():
         return replace(model, name=name, digest=name, digests={}) if name else model
 
     return make
+
+
+@pytest.fixture
+def wide_gate(monkeypatch):
+    """Learn whatever is accepted at 1%: the short example clips do not reach the real gate."""
+    for name in "FREE_SPEECH", "PASS_PHRASES":
+        monkeypatch.setattr(system, name, replace(getattr(system, name), gate_far=0.01, enrolment_far=0.01))
 
 
 @pytest.fixture(scope="session")

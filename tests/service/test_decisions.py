@@ -46,7 +46,7 @@ def test_a_cost_sets_the_threshold_and_says_its_rate(service, clip):
 def test_a_wrong_rate_is_refused(service, clip, options):
     with pytest.raises(errors.BadRequest):
         service.verify("john", clip("john", 4), **options)
-    assert service.speakers.audit() == ()
+    assert service.speakers.show("john").attempts == ()
 
 
 def test_compare_does_not_import_the_store(clip):
@@ -62,7 +62,7 @@ def test_identify_finds_the_owner_or_nobody(service, clip):
         ["john", "ljspeech"],
     )
     assert (bool(stranger), stranger.name, stranger.searched, len(stranger.candidates)) == (False, None, 2, 1)
-    assert [(each.name, each.outcome) for each in service.speakers.audit()] == [
+    assert [(each.name, each.outcome) for each in service.speakers.audit()[2:]] == [
         ("john", "accepted"),
         (None, "rejected"),
     ]
@@ -110,6 +110,7 @@ def test_nobody_is_accepted_on_a_voiceprint_that_went_meanwhile(service, clip, m
     decide = System.judge
 
     def interrupted(*arguments, **options):
+        monkeypatch.undo()
         if change == "delete":
             service.speakers.delete("john")
         else:
@@ -124,7 +125,7 @@ def test_nobody_is_accepted_on_a_voiceprint_that_went_meanwhile(service, clip, m
 def test_each_voiceprint_is_scored_by_the_model_that_made_it(service, path, clip, shifted):
     before = service.verify("john", clip("john", 4), adapt=False)
     newer = Service(path, shifted("newer"))
-    assert newer.verify("john", clip("john", 4), adapt=False) == before
+    assert newer.verify("john", clip("john", 4), adapt=False, allow_repeats=True) == before
     assert newer.enroll("john", clip("john", 3), append=True).model == before.model
     assert newer.enroll("cori", clip("cori", 1)).model == "newer"
     found = service.identify(io.BytesIO(clip("cori", 2).read_bytes()))

@@ -7,7 +7,6 @@ import pytest
 from voxkernel import Service, errors
 from voxkernel.audio.decode import read_audio
 from voxkernel.audio.resample import resample
-from voxkernel.system import policy
 from voxkernel.training.augmentation.codecs import gsm
 
 
@@ -21,21 +20,21 @@ def test_a_taken_name_needs_append_or_replace(service, clip):
         service.enroll("jon", clip("john", 3), append=True)
     assert service.speakers.show("john") == before
     replaced = service.enroll("john", clip("cori", 1), replace=True)
-    assert (replaced.files, replaced.version) == (1, 1)
+    assert (replaced.files, replaced.version) == (1, 2)
     assert service.verify("john", clip("cori", 2))
     assert not service.verify("john", clip("john", 4))
 
 
 def test_appending_equals_enrolling_at_once_and_rollback_undoes_it(service, clip):
-    before = service.verify("john", clip("john", 4), adapt=False)
+    before = service.verify("john", clip("john", 4), adapt=False, allow_repeats=True)
     appended = service.enroll("john", clip("john", 3), append=True)
     whole = service.enroll("whole", (clip("john", number) for number in (1, 2, 3)))
     assert (appended.version, appended.files, appended.speech_seconds) == (2, 3, whole.speech_seconds)
-    after = service.verify("john", clip("john", 4), adapt=False)
-    assert after.score == pytest.approx(service.verify("whole", clip("john", 4), adapt=False).score, abs=1e-3)
+    after = service.verify("john", clip("john", 4), adapt=False, allow_repeats=True)
+    assert after.score == pytest.approx(service.verify("whole", clip("john", 4), adapt=False, allow_repeats=True).score, abs=1e-3)
     assert after.score != before.score
     assert service.speakers.rollback("john").version == 1
-    assert service.verify("john", clip("john", 4), adapt=False) == before
+    assert service.verify("john", clip("john", 4), adapt=False, allow_repeats=True) == before
     for to in (None, 2):
         with pytest.raises(errors.BadRequest, match="john"):
             service.speakers.rollback("john", to=to)
@@ -113,10 +112,10 @@ def test_two_talkers_in_one_file_are_refused_and_one_is_not(service, clip):
     assert service.enroll("call", talk("cori", "cori", "cori", "cori")).files == 1
 
 
-def test_a_doubtful_case_is_enrolled_with_a_warning(service, clip, monkeypatch):
-    assert service.enroll("cori", [clip("cori", 1), clip("cori", 2)]).warnings == ()
-    monkeypatch.setattr(policy, "DIFFERENT_PEOPLE", -np.inf)
-    for options in ({"append": True}, {"replace": True}):
-        files = [clip("john", 1)] if "append" in options else [clip("cori", 1), clip("john", 1)]
-        [warning] = service.enroll("cori", files, **options).warnings
-        assert "john-1.opus: sounds like a different person" in warning
+def test_an_enrolment_says_if_its_owner_will_mostly_be_turned_away(service, clip):
+    files = [clip("cori", number) for number in (1, 2, 3)]
+    easy = service.enroll("cori", files, far=0.1)
+    assert (easy.expected_frr < 0.5, easy.warnings) == (True, ())
+    calls = [(gsm(resample(read_audio(file).samples, 16_000, 8000)), 8000) for file in files]
+    hard = service.enroll("cori", calls, replace=True, far=0.001)
+    assert f"turned away about {hard.expected_frr:.0%}" in hard.warnings[0]

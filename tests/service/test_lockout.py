@@ -26,7 +26,7 @@ def reject(service, clip):
 
 def test_five_rejections_lock_for_a_growing_time(service, clip, wait, reject):
     reject(5)
-    assert service.verify("ljspeech", clip("ljspeech", 1))
+    assert service.verify("ljspeech", clip("ljspeech", 3))
     for seconds in (60, 120):
         wait(seconds - 1)
         with pytest.raises(Locked, match="Wait 1 s"):
@@ -55,13 +55,28 @@ def test_unusable_audio_is_no_attempt_and_acceptance_starts_again(service, clip,
 
 
 def test_the_trail_has_each_decision_until_it_is_old(service, clip, wait, reject):
-    decision = service.verify("john", clip("john", 4))
-    [attempt] = service.speakers.audit("john")
+    decision = service.verify("john", clip("john", 4), adapt=False)
+    [attempt] = service.speakers.show("john").attempts
     assert (attempt.outcome, attempt.score, attempt.far) == ("accepted", decision.score, decision.far)
     wait(trail.MAX_AGE_SECONDS + 1)
-    assert service.speakers.audit() == ()
+    assert [entry.verb for entry in service.speakers.audit("john")] == ["enroll"]
     reject(1)
     with service.store.reading() as connection:
-        assert [event.outcome for _, event in audit.latest(connection, None, since=0, limit=9)] == [
-            "rejected"
-        ]
+        kept = audit.latest(connection, None, decisions_since=0, limit=9, decisions=True)
+    assert [event.outcome for *_, event in kept] == ["rejected"]
+
+
+def test_the_rejection_that_locks_says_so(service, clip, reject):
+    reject(3)
+    assert service.verify("john", clip("cori", 4)).locked_until is None
+    fifth = service.verify("john", clip("cori", 4))
+    assert fifth.locked_until == service.speakers.show("john").locked_until is not None
+    assert "now locked until" in str(fifth)
+
+
+def test_a_rejection_a_month_never_locks(service, wait, reject):
+    for _ in range(12):
+        reject(1)
+        assert service.speakers.show("john").locked_until is None
+        wait(30 * 24 * 3600)
+    assert service.speakers.show("john").rejections == 0

@@ -34,10 +34,10 @@ def test_both_the_voice_and_the_phrase_must_be_right(door):
 
 def test_level_silence_and_a_telephone_rate_keep_the_owner_in(door):
     samples = read_audio(take(4)).samples
-    score = door.verify("door", take(4), adapt=False).score
-    assert door.verify("door", (samples / 10, 16_000), adapt=False).score == pytest.approx(score, abs=0.1)
-    assert door.verify("door", (np.pad(samples, 32_000), 16_000), adapt=False)
-    called = door.verify("door", (resample(samples, 16_000, 8000), 8000))
+    score = door.verify("door", take(4), adapt=False, allow_repeats=True).score
+    assert door.verify("door", (samples / 10, 16_000), adapt=False, allow_repeats=True).score == pytest.approx(score, abs=0.1)
+    assert door.verify("door", (np.pad(samples, 32_000), 16_000), adapt=False, allow_repeats=True)
+    called = door.verify("door", (resample(samples, 16_000, 8000), 8000), allow_repeats=True)
     assert (called.accepted, called.condition) == (True, "crossed")
 
 
@@ -83,7 +83,7 @@ def test_a_sentence_and_a_sliver_of_a_word_both_serve(service, clip):
         passphrase=True,
         force=True,
     )
-    assert service.verify("long", replace(sentence, rate=16_100))
+    assert service.verify("long", replace(sentence, rate=16_100), allow_repeats=True)
     assert not service.verify("long", clip("john", 2))
 
     def sliver(number):

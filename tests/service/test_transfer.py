@@ -82,5 +82,5 @@ def test_deleting_is_all_or_nothing_and_leaves_no_trace(service, path, clip):
         service.speakers.delete("Ottoline", "nobody")
     assert len(service.speakers.list()) == 3
     service.speakers.delete("Ottoline")
-    assert service.speakers.audit() == ()
+    assert [(each.verb, each.name) for each in service.speakers.audit()[2:]] == [("delete", None)]
     assert not any(b"Ottoline" in file.read_bytes() for file in path.parent.iterdir())

@@ -42,7 +42,7 @@ def store(location):
 def version():
     def make(number, cause="enroll", model="m1"):
         return profiles.Version(
-            number=number, cause=cause, time=1.5, score=None, files=1, speech_seconds=9.0, model=model
+            number=number, system="speaker", cause=cause, time=1.5, score=None, files=1, speech_seconds=9.0, model=model
         )
 
     return make
@@ -53,7 +53,7 @@ def add_person(version):
     def add(connection, name, voiceprint=b"voice", model="m1"):
         if model not in models.entries(connection):
             models.put(connection, model, f"model {model}", b"weights")
-        profile_id = profiles.start(connection, name, "speaker", model)
+        profile_id = profiles.start(connection, name)
         profiles.add_version(connection, profile_id, version(1, model=model), voiceprint)
         return profile_id
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from voxkernel import Locked, Service
 from voxkernel.service.demo import EXAMPLES
@@ -14,7 +15,7 @@ def test_a_burst_through_two_servers_gets_five_tries(location):
         first.enroll("john", EXAMPLES / "john-1.opus")
         tries = [pool.submit(each.verify, "john", EXAMPLES / "cori-1.opus") for each in [first, second] * 4]
         assert Counter(type(each.exception()) for each in tries) == {type(None): 5, Locked: 3}
-        assert Counter(each.outcome for each in first.speakers.audit()) == {"rejected": 5, "locked": 3}
+        assert Counter((each.verb, each.outcome) for each in first.speakers.audit()) == {("enroll", "done"): 1, ("verify", "rejected"): 5, ("lock", "done"): 1, ("verify", "locked"): 3}
 
 
 def test_everything_moves_out_and_in_again(location, tmp_path):
@@ -28,7 +29,10 @@ def test_everything_moves_out_and_in_again(location, tmp_path):
         copy.speakers.import_(tmp_path / "backup")
         service.speakers.import_(tmp_path / "backup", replace=True)
         for each in (copy, service):
-            assert each.speakers.show("李雷") == person
+            shown = each.speakers.show("李雷")
+            assert replace(shown, attempts=(), changes=()) == replace(person, attempts=(), changes=())
+            assert [entry.score for entry in shown.attempts] == [decision.score]
+            assert [entry.verb for entry in shown.changes] == ["enroll", "append", "import"]
             assert each.verify("李雷", EXAMPLES / "cori-1.opus") == decision
             assert Vocabularies(each.store).get("ana") == b"words"
             assert each.speakers.rollback("李雷").files == 1

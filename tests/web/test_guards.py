@@ -44,7 +44,7 @@ def test_every_route_but_health_needs_the_key(client):
 
 def test_a_verify_only_key_can_call_nothing_else(client):
     for method, path in operations(client):
-        if path not in (VERIFY, "/healthz"):
+        if path not in (VERIFY, "/v1/speakers/john/challenge", "/healthz"):
             assert client.request(method, path, headers=client.verify_only).status_code == 403, path
     assert client.delete("/v1/speakers/john%2Fverify", headers=client.verify_only).status_code == 403
     assert client.delete(VERIFY, headers=client.verify_only).status_code == 405
@@ -55,12 +55,16 @@ def test_a_verify_only_key_gets_no_score_and_cannot_loosen_the_rate(start):
     answer = client.upload(VERIFY, "john-4", headers=client.verify_only, far=0.005).json()
     assert answer == {
         "accepted": True,
+        "reason": None,
+        "locked_until": None,
         "name": "john",
         "far": 0.005,
         "speech_seconds": answer["speech_seconds"],
     }
-    for options in [{"far": 0.011}, {"cost": "0.5"}, {"explain": True}]:
+    for options in [{"far": 0.011}, {"cost": "0.5"}, {"explain": True}, {"allow_repeats": True}]:
         assert client.upload(VERIFY, "john-4", headers=client.verify_only, **options).status_code == 403
+    assert client.upload(VERIFY, "john-4", headers=client.verify_only).json()["reason"] == "replay"
+    assert [entry["caller"] for entry in client.get("/v1/audit").json()] == ["python", *["verify-key"] * 2]
 
 
 @pytest.mark.parametrize("keys", [("same", "same"), (" ", None), ("clé", None), ("fine", "two\nlines")])

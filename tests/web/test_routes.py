@@ -15,11 +15,27 @@ def refusal(response):
 
 
 def test_a_decision_is_the_one_that_python_gives(client):
-    answer = client.upload(VERIFY, "john-4", adapt=False).json()
-    assert answer == asdict(client.service.verify("john", EXAMPLES / "john-4.opus", far=0.001, adapt=False))
-    assert answer["accepted"]
+    options = {"adapt": False, "allow_repeats": True}
+    answer = client.upload(VERIFY, "john-4", **options).json()
+    assert answer == asdict(client.service.verify("john", EXAMPLES / "john-4.opus", far=0.001, **options))
+    assert client.upload(VERIFY, "john-5", far=0.01).json()["accepted"]
     stranger = client.upload(VERIFY, "ljspeech-4", far=0.01)
     assert (stranger.status_code, stranger.json()["accepted"], stranger.json()["far"]) == (200, False, 0.01)
+
+
+def test_prompts_are_enrolled_by_file_names_and_a_login_key_can_challenge(client, wav):
+    words = {word: word.split() for word in ("coffee", "music", "water", "window", "coffee music", "window water")}
+
+    def said(prompt, take):
+        return wav(*(f"words/john/{each}/{take}" for word in prompt for each in words[word]))
+
+    files = [("audio", (f"{word}/{take}.wav", said([word], take))) for word in words for take in (1, 2, 3)]
+    assert client.post("/v1/speakers/john/enroll?prompts=true", files=files).json()["system"] == "prompts"
+    assert refusal(client.upload("/v1/speakers/ann/enroll", "john-1", prompts=True)) == (400, "bad_request")
+    drawn = client.post("/v1/speakers/john/challenge", headers=client.verify_only).json()
+    answer = said(drawn["prompt"], 4)
+    first, again = (client.upload(VERIFY, answer, challenge=drawn["challenge"], far=0.01) for _ in range(2))
+    assert (first.json()["accepted"], refusal(again)) == (True, (400, "bad_challenge"))
 
 
 def test_identify_and_compare(client):
@@ -83,7 +99,7 @@ def test_wrong_calls_and_unusable_audio_are_told_apart(client, wav):
     assert [refusal(response) for response in wrong] == [(400, "bad_request")] * len(wrong)
     assert refusal(client.get("/v1/nothing")) == (404, "not_found")
     assert refusal(client.get(VERIFY)) == (405, "method_not_allowed")
-    assert client.get("/v1/audit").json() == []
+    assert [entry["verb"] for entry in client.get("/v1/audit").json()] == ["enroll"]
 
 
 def test_the_distributions_agree_with_the_decision(client):
@@ -95,7 +111,7 @@ def test_the_distributions_agree_with_the_decision(client):
     above = np.searchsorted(edges, answer["threshold"])  # the threshold lies in the bin before this one
     assert impostors[above:].sum() <= answer["far"]
     assert owners[: above - 1].sum() - 0.001 <= answer["expected_frr"] <= owners[:above].sum() + 0.02
-    assert len(client.get("/v1/audit").json()) == 1
+    assert len(client.get("/v1/speakers/john").json()["attempts"]) == 1
 
 
 @pytest.mark.parametrize("policy", [True, False])

@@ -22,11 +22,13 @@ from voxkernel.cli import (
     words,
 )
 from voxkernel.cli.common import exit_status
+from voxkernel.service.caller import called_by
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
 app.command("demo")(deciding.demo)
 app.command("compare")(deciding.compare)
 app.command("enroll")(enrolling.enroll)
+app.command("challenge")(deciding.challenge)
 app.command("verify")(deciding.verify)
 app.command("adapt")(enrolling.adapt)
 app.command("identify")(deciding.identify)
@@ -80,7 +82,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     def run() -> None:
         # Not `app()`, which ends a broken pipe or an abort with status 1: that means "rejected" here.
         command = typer.main.get_command(app)
-        with command.make_context("voxkernel", list(given) or ["--help"]) as context:
+        with called_by("command"), command.make_context("voxkernel", list(given) or ["--help"]) as context:
             command.invoke(context)
 
     return int(exit_status(run, as_json="--json" in takewhile(lambda word: word != "--", given)))

@@ -45,6 +45,16 @@ def verify(
     adapt: Annotated[
         bool, typer.Option("--adapt/--no-adapt", help="Let the profile learn from a sure acceptance.")
     ] = True,
+    allow_repeats: Annotated[
+        bool, typer.Option("--allow-repeats", help="For testing: accept a copy of an earlier recording.")
+    ] = False,
+    passphrase: Annotated[
+        bool,
+        typer.Option("--passphrase", help="Accept only the pass-phrase, if the name has free speech too."),
+    ] = False,
+    challenge: Annotated[
+        str | None, typer.Option(metavar="ID", help="The challenge that the recording answers.")
+    ] = None,
     channel: ChannelOption = None,
     store: StoreOption = None,
     model: ModelOption = None,
@@ -53,8 +63,31 @@ def verify(
     """Is this the enrolled person speaking?"""
     from voxkernel import Clip, verify
 
-    clip = Clip(file, channel)
-    _answer(verify(name, clip, far=far, cost=cost, adapt=adapt, store=store, model=model), as_json)
+    decision = verify(
+        name,
+        Clip(file, channel),
+        far=far,
+        cost=cost,
+        adapt=adapt,
+        allow_repeats=allow_repeats,
+        passphrase=passphrase,
+        challenge=challenge,
+        store=store,
+        model=model,
+    )
+    _answer(decision, as_json)
+
+
+def challenge(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Somebody who has enrolled prompts.")],
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Draw words to say, in a fresh order. Give the recording to `verify --challenge ID`."""
+    from voxkernel import challenge
+
+    drawn = challenge(name, store=store)
+    show(drawn, str(drawn), as_json=as_json)
 
 
 def identify(

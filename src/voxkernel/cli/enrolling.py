@@ -5,22 +5,40 @@ from typing import Annotated
 
 import typer
 
-from voxkernel.cli.common import ChannelOption, JsonOption, ModelOption, StoreOption, note, show
+from voxkernel.cli.common import (
+    DEFAULT_FAR,
+    ChannelOption,
+    FarOption,
+    JsonOption,
+    ModelOption,
+    StoreOption,
+    note,
+    show,
+)
 from voxkernel.cli.deciding import AudioArgument
 from voxkernel.cli.speakers import amount_of_speech
 
 
 def enroll(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A name or an ID, in any script.")],
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings of that person alone.")],
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="FILE...", help="Recordings of that person alone.")
+    ] = None,
     passphrase: Annotated[
         bool, typer.Option("--passphrase", help="The files are three or more takes of a spoken password.")
     ] = False,
+    prompts: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="SOURCE", help="Takes of the words for challenges: a folder of WORD/*.ext, or a table."
+        ),
+    ] = None,
     append: Annotated[bool, typer.Option("--append", help="Add them to an enrolled name.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Erase the name's old voiceprint.")] = False,
     force: Annotated[
         bool, typer.Option("--force", help="Skip the checks for a repeated recording and a second voice.")
     ] = False,
+    far: FarOption = DEFAULT_FAR,
     channel: ChannelOption = None,
     store: StoreOption = None,
     model: ModelOption = None,
@@ -28,12 +46,15 @@ def enroll(
 ) -> None:
     """Learn a person's voice from recordings."""
     from voxkernel import Clip, enroll
+    from voxkernel.service.examples import as_pairs
 
-    clips = [Clip(file, channel) for file in files]
+    clips = [Clip(file, channel) for file in files] if files else None
     speaker = enroll(
         name,
         clips,
         passphrase=passphrase,
+        prompts=as_pairs(prompts, channel) if prompts else None,
+        far=far,
         append=append,
         replace=replace,
         force=force,
@@ -51,6 +72,9 @@ def enroll(
 def adapt(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Whose identity you have proved another way.")],
     file: AudioArgument,
+    passphrase: Annotated[
+        bool, typer.Option("--passphrase", help="It is the pass-phrase, if the name has free speech too.")
+    ] = False,
     force: Annotated[
         bool, typer.Option("--force", help="Learn it even if it sounds plainly like someone else.")
     ] = False,
@@ -62,6 +86,6 @@ def adapt(
     """Update a profile from a recording that you vouch for, and end its lock."""
     from voxkernel import Clip, adapt
 
-    person = adapt(name, Clip(file, channel), force=force, store=store, model=model)
+    person = adapt(name, Clip(file, channel), passphrase=passphrase, force=force, store=store, model=model)
     text = f"Adapted {person.name}, now at version {person.version}. The recording scored {person.score:.2f}."
     show(person, text, as_json=as_json)

@@ -59,8 +59,8 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Score a trial list: `model test score` on each line. Unusable audio scores -inf."""
-    from voxkernel.archive import check_writable
     from voxkernel.experiments.trials import score
+    from voxkernel.outputs import check_writable
 
     check_writable(output, inputs=[trials, enroll, model])
     scored = score(
@@ -104,8 +104,8 @@ def calibrate(
     as_json: JsonOption = False,
 ) -> None:
     """Fit the thresholds to your own labelled trials. Existing voiceprints stay valid."""
-    from voxkernel.archive import check_writable
     from voxkernel.experiments.recalibration import calibrate, reset_calibration
+    from voxkernel.outputs import check_writable
 
     if not output and not (store := store or os.environ.get("VOXKERNEL_STORE")):
         raise BadRequest("Say where the calibration goes: -o MODEL for a file, or --store.")
@@ -116,7 +116,7 @@ def calibrate(
     if reset or not trials:
         raise BadRequest("Give either --trials, or --reset with a store.")
     if output:
-        check_writable(output, inputs=[trials, enroll])
+        check_writable(output, inputs=[trials, enroll], may_replace="model")
     result = calibrate(
         enroll, trials, model=model, store=store, far=far, tests=tests, root=root, channel=channel, jobs=jobs
     )

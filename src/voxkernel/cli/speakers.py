@@ -12,7 +12,7 @@ from voxkernel.cli.common import DEFAULT_FAR, FarOption, JsonOption, StoreOption
 
 if TYPE_CHECKING:
     from voxkernel.service.speakers import Speaker, Speakers
-    from voxkernel.service.trail import Attempt
+    from voxkernel.service.trail import Entry
     from voxkernel.service.transfer import Transfer
 
 app = typer.Typer(help="List, inspect, erase and back up the enrolled.", rich_markup_mode=None)
@@ -29,10 +29,18 @@ def list_(store: StoreOption = None, as_json: JsonOption = False) -> None:
     with _speakers(store) as speakers:
         people = speakers.list()
     rows = [
-        (p.files, p.speech_seconds, p.updated, p.locked_until, p.model + " *" * p.enrol_again, p.name)
+        (
+            "+".join(p.systems),
+            p.files,
+            p.speech_seconds,
+            p.updated,
+            p.locked_until,
+            p.model + " *" * p.enrol_again,
+            p.name,
+        )
         for p in people
     ]
-    text = _table(("files", "seconds", "updated", "locked until", "model", "name"), rows)
+    text = _table(("holds", "files", "seconds", "updated", "locked until", "model", "name"), rows)
     if any(person.enrol_again for person in people):
         text += f"\n\n* {_ENROL_AGAIN}"
     show(people, text if people else "Nobody is enrolled.", as_json=as_json)
@@ -44,13 +52,15 @@ def show_(name: NameArgument, store: StoreOption = None, as_json: JsonOption = F
     with _speakers(store) as speakers:
         person = speakers.show(name)
     lock = f", locked until {_cell(person.locked_until)}" if person.locked_until else ""
-    versions = [(v.number, v.time, v.cause, v.files, v.speech_seconds, v.score) for v in person.versions]
+    versions = [
+        (v.number, v.time, v.system, v.cause, v.files, v.speech_seconds, v.score) for v in person.versions
+    ]
     parts = [
         f"{person.name}: {amount_of_speech(person)}, model {person.model}.\n"
         f"Rejections in a row: {person.rejections}{lock}.",
         *[_ENROL_AGAIN] * person.enrol_again,
-        _table(("version", "time", "cause", "files", "seconds", "score"), versions),
-        _attempts(person.attempts),
+        _table(("version", "time", "system", "cause", "files", "seconds", "score"), versions),
+        _entries(sorted((*person.attempts, *person.changes), key=lambda entry: (entry.time, entry.id))),
         *([str(person.trend)] if person.trend else []),
     ]
     show(person, "\n\n".join(parts), as_json=as_json)
@@ -59,14 +69,17 @@ def show_(name: NameArgument, store: StoreOption = None, as_json: JsonOption = F
 @app.command()
 def audit(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Default: everybody.")] = None,
-    limit: Annotated[int, typer.Option(metavar="N", help="Decisions to list.")] = 100,
+    limit: Annotated[int, typer.Option(metavar="N", help="Entries to list.")] = 100,
+    before: Annotated[
+        int | None, typer.Option(metavar="ID", help="List the entries before this one.")
+    ] = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """The latest decisions."""
+    """The latest decisions and changes."""
     with _speakers(store) as speakers:
-        attempts = speakers.audit(name, limit=limit)
-    show(attempts, _attempts(attempts), as_json=as_json)
+        entries = speakers.audit(name, limit=limit, before=before)
+    show(entries, _entries(entries), as_json=as_json)
 
 
 @app.command()
@@ -80,13 +93,20 @@ def check(far: FarOption = DEFAULT_FAR, store: StoreOption = None, as_json: Json
 @app.command()
 def delete(
     names: Annotated[list[str], typer.Argument(metavar="NAME...")],
+    keep_words: Annotated[
+        bool, typer.Option("--keep-words", help="Leave the words that they taught.")
+    ] = False,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Erase people, with their versions and audit trail."""
+    """Erase people, with their history and the words that they taught."""
     with _speakers(store) as speakers:
-        speakers.delete(*names)
-    show({"deleted": names}, f"Erased {', '.join(names)}.", as_json=as_json)
+        speakers.delete(*names, keep_words=keep_words)
+    show(
+        {"deleted": names},
+        f"Erased {', '.join(names)}{', but not their words' * keep_words}.",
+        as_json=as_json,
+    )
 
 
 @app.command()
@@ -100,13 +120,17 @@ def unlock(name: NameArgument, store: StoreOption = None, as_json: JsonOption = 
 @app.command()
 def rollback(
     name: NameArgument,
+    version: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="The version to undo. Refused if it is no longer the latest."),
+    ] = None,
     to: Annotated[int | None, typer.Option(metavar="VERSION", help="Undo all after this one.")] = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Undo the last update of a voiceprint."""
     with _speakers(store) as speakers:
-        person = speakers.rollback(name, to=to)
+        person = speakers.rollback(name, version=version, to=to)
     show(
         person, f"{person.name} is at version {person.version}: {amount_of_speech(person)}.", as_json=as_json
     )
@@ -139,8 +163,8 @@ def import_(
 
 
 def amount_of_speech(person: Speaker) -> str:
-    if person.system == "passphrase":
-        return f"a pass-phrase, from {person.files} takes"
+    if person.system != "speaker":
+        return f"{'a pass-phrase' if person.system == 'passphrase' else 'prompts'}, from {person.files} takes"
     return f"{person.speech_seconds:.1f} s of speech in {person.files} file{'s' * (person.files != 1)}"
 
 
@@ -158,10 +182,13 @@ def _contents(moved: Transfer) -> str:
     return f"speakers {moved.speakers}, vocabularies {moved.vocabularies}, models {moved.models}"
 
 
-def _attempts(attempts: Sequence[Attempt]) -> str:
-    rows = [(a.time, a.verb, a.outcome, a.score, a.threshold, a.name) for a in attempts]
-    text = _table(("time", "verb", "outcome", "score", "threshold", "name"), rows)
-    return text if attempts else "No decisions yet."
+def _entries(entries: Sequence[Entry]) -> str:
+    rows = [
+        (e.id, e.time, e.verb, e.outcome, e.reason, e.score, e.threshold, e.version, e.caller, e.name)
+        for e in entries
+    ]
+    header = ("id", "time", "verb", "outcome", "reason", "score", "threshold", "version", "caller", "name")
+    return _table(header, rows) if entries else "No entries."
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

@@ -51,10 +51,10 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train and calibrate a model. Without --cohort and --dev, the corpus is split by speaker."""
-    from voxkernel.archive import check_writable
+    from voxkernel.outputs import check_writable
     from voxkernel.training.train import train
 
-    check_writable(output)
+    check_writable(output, may_replace="model")
     model = train(
         recipe,
         corpus,

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from voxkernel.archive import atomic_path
 from voxkernel.arrays import Indices, Mask, Scores
 from voxkernel.corpus.cells import DECISIONS, LABELS, number
 from voxkernel.corpus.faults import Faults, quote
@@ -22,6 +21,7 @@ from voxkernel.corpus.trials import (
     as_trials,
     read_choices,
 )
+from voxkernel.outputs import atomic_path
 
 _SCORE_HEADINGS = ("score", "scores", "llr", "asvscore", "similarity")
 _SCORES = Form(

@@ -15,7 +15,7 @@ from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from voxkernel.archive import stored
-from voxkernel.arrays import Frames, Vector
+from voxkernel.arrays import Frames, Vector, Vectors
 from voxkernel.embedders.protocol import TrainingFrames
 from voxkernel.errors import BadRecipe, BadRequest, MissingExtra, VoxkernelError
 from voxkernel.frontend.pipeline import FrontEnd
@@ -50,16 +50,21 @@ class OnnxEmbedder:
 
     def embed(self, frames: Frames) -> Vector:
         """The mean embedding of the windows of frames (T, bands). Each runs alone, so none is padded."""
+        return self.embed_with_track(frames)[0]
+
+    def embed_with_track(self, frames: Frames) -> tuple[Vector, Vectors | None]:
+        """With the running embeddings too, if the network has an output named "track"."""
         session = self._session()
         windows = np.array_split(frames, max(1, math.ceil(len(frames) / WINDOW_FRAMES)))
-        return np.asarray(np.mean([_run(session, window) for window in windows], axis=0), np.float32)
+        vectors, *tracks = zip(*(_run(session, window) for window in windows), strict=True)
+        return np.asarray(np.mean(vectors, axis=0), np.float32), np.concatenate(tracks[0]) if tracks else None
 
     @cached_property
-    def _digest(self) -> str:
+    def digest(self) -> str:
         return hashlib.sha256(self.network.data).hexdigest()
 
     # By digest, so that systems with one network, and a worker that is sent it again, share one session.
-    @cached(LRUCache(KEPT_SESSIONS), key=lambda self, *_: self._digest, lock=threading.Lock())
+    @cached(LRUCache(KEPT_SESSIONS), key=lambda self, *_: self.digest, lock=threading.Lock())
     def _session(self, source: str = "the model's network") -> Any:
         return _open_session(self.network.tobytes(), source)
 
@@ -132,17 +137,19 @@ def _check_contract(session: Any, source: str) -> None:
     raise BadRequest(f"{source}: takes {takes} and gives {output.shape}. {_CONTRACT}")
 
 
-def _run(session: Any, frames: Frames) -> Vector:
+def _run(session: Any, frames: Frames) -> tuple[Vectors, ...]:
+    """The embedding, and the track if there is one."""
+    first, *others = (output.name for output in session.get_outputs())
     batch = np.asarray(frames - frames.mean(axis=0), np.float32)[None]
     try:
-        output = session.run(None, {session.get_inputs()[0].name: batch})[0]
+        output, *track = session.run([first, *{"track"} & {*others}], {session.get_inputs()[0].name: batch})
     except Exception as error:
         raise VoxkernelError(
             f"The network failed on {len(frames)} frames ({_cause(error)}). {_CONTRACT}"
         ) from error
     if output.ndim != 2 or not np.isfinite(output).all():
         raise VoxkernelError(f"The network gave no finite embedding of {len(frames)} frames. {_CONTRACT}")
-    return np.asarray(output[0], np.float32)
+    return np.asarray(output[0], np.float32), *track
 
 
 def _cause(error: Exception) -> str:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from voxkernel.archive import check_writable
 from voxkernel.arrays import Indices, Mask, Pairs
 from voxkernel.corpus.cells import SEXES, UNSTATED, composed
 from voxkernel.corpus.enrolments import labels_of, with_model_columns
@@ -18,6 +17,7 @@ from voxkernel.corpus.tables import Column, ListPath
 from voxkernel.corpus.trials import Trials, read_trials
 from voxkernel.errors import BadList, BadRequest
 from voxkernel.experiments.results import Evaluation, Figures
+from voxkernel.outputs import check_writable
 from voxkernel.scoring import bootstrap
 from voxkernel.scoring.metrics import DEFAULT_COST, Cost, Detection, as_cost
 

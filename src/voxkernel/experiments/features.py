@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from voxkernel.archive import atomic_path
 from voxkernel.arrays import Floats, Frames
 from voxkernel.audio.decode import WIDE_RATE, as_clip, read_pieces
 from voxkernel.audio.recording import Audio, Clip
@@ -22,6 +21,7 @@ from voxkernel.corpus.tables import ListPath
 from voxkernel.errors import BadRequest, TooLittleSpeech, UnusableAudio
 from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.frontend.spectrum import FRAME_MS, SHIFT_MS
+from voxkernel.outputs import atomic_path
 from voxkernel.parallel.pool import workers
 
 if TYPE_CHECKING:

@@ -15,6 +15,7 @@ from voxkernel.corpus.tables import ListPath
 from voxkernel.corpus.trials import Trials, read_trials
 from voxkernel.errors import BadRequest
 from voxkernel.experiments.evaluation import system_names
+from voxkernel.outputs import atomic_path, check_writable
 from voxkernel.scoring.logistic import fit_logistic
 from voxkernel.scoring.metrics import DEFAULT_COST, Cost, as_cost, eer
 
@@ -66,7 +67,7 @@ def fuse(
     if save is not None and Path(save).resolve() == Path(output).resolve():
         raise BadRequest(f"{output}: cannot hold both the scores and the fusion. Give each its own file.")
     for written in filter(None, (output, save)):
-        archive.check_writable(written, inputs=[Path(path) for path in (trials, *scores, load) if path])
+        check_writable(written, inputs=[Path(path) for path in (trials, *scores, load) if path])
     fusion = None if weights is None else ScoreFusion(systems, tuple(map(float, weights)))
     if load is not None:
         fusion = _load(Path(load), systems)
@@ -74,7 +75,7 @@ def fuse(
     inputs = np.column_stack([scored.scores for scored in read_systems(scores, listed)])
     fusion = fusion or _fit(systems, inputs, listed, cost)
     if save is not None:
-        with archive.atomic_path(save) as scratch:
+        with atomic_path(save) as scratch:
             scratch.write_bytes(archive.pack(fusion))
     write_scores(output, listed, fusion(inputs))
     return fusion

@@ -15,10 +15,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from voxkernel.archive import atomic_path
 from voxkernel.arrays import Doubles, Scores
 from voxkernel.errors import BadRequest
 from voxkernel.experiments.results import Evaluation
+from voxkernel.outputs import atomic_path
 from voxkernel.scoring.metrics import Cost, Detection
 from voxkernel.words.checking import Check
 

@@ -8,10 +8,10 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
-from voxkernel.archive import atomic_path
 from voxkernel.corpus.tables import ListPath
 from voxkernel.experiments.plots import calibration_plot, det_plot, score_plot
 from voxkernel.experiments.results import HEADINGS, Evaluation, describe_cost, shown_metrics
+from voxkernel.outputs import atomic_path
 
 
 def write_report(path: ListPath, results: Sequence[Evaluation], *, title: str) -> None:

@@ -123,7 +123,7 @@ def run_trials(
             return dict(zip(clips, step(label)(partial(_observe, how, channel), clips), strict=True))
 
         observe: Callable[[Clip], object] = (
-            system.observe if adapt == Adaptation.NONE else system.extractor.observe_file
+            system.observe if adapt == Adaptation.NONE else system.extractor.observe_briefly
         )
         results = observe_all(files, observe, "observing enrolments")
         seen = _usable(results)

@@ -46,3 +46,17 @@ def bridge(mask: Mask, gap: int) -> Mask:
 def drop_short(mask: Mask, length: int) -> Mask:
     """Clear the runs of fewer than `length` frames."""
     return ~bridge(np.concatenate([[True], ~mask, [True]]), length - 1)[1:-1]
+
+
+def best_path(evidence: Floats, switch: float, handicap: float = 0.0) -> Mask:
+    """Viterbi with two states: where the second holds, given each step's log odds for it.
+
+    A change of state costs `switch`, and starting or ending in the second state costs `handicap`.
+    """
+    leads, lead = [], -handicap
+    for each in evidence.tolist():
+        leads.append(lead := min(max(lead, -switch), switch) + each)
+    path = [lead > handicap]
+    for lead in reversed(leads[:-1]):
+        path.append(lead > switch or (path[-1] and lead >= -switch))
+    return np.array(path[::-1])

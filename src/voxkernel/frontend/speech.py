@@ -7,12 +7,13 @@ from typing import Any, Literal
 import numpy as np
 
 from voxkernel.archive import stored
-from voxkernel.arrays import Frames, Mask, Samples, Vector
+from voxkernel.arrays import Frames, Mask, Samples, Vector, Vectors
 from voxkernel.audio.decode import NARROW_RATE, WIDE_RATE, read_pieces
 from voxkernel.audio.recording import Audio, Recording
 from voxkernel.audio.resample import resample
 from voxkernel.errors import NoSpeech, TooLittleSpeech
 from voxkernel.frontend.bands import band_powers, is_narrowband
+from voxkernel.frontend.music import find_music
 from voxkernel.frontend.vad import find_activity
 from voxkernel.frontend.voice import WORD_FRAMES, find_beeps, is_voice
 
@@ -55,6 +56,7 @@ class Speech:
     quality: Quality
     _samples: dict[int, Samples] = field(default_factory=dict, init=False, repr=False)
     _frames: dict[object, Frames] = field(default_factory=dict, init=False, repr=False)
+    _tracks: dict[object, Vectors | None] = field(default_factory=dict, init=False, repr=False)
 
     def samples(self, rate: int) -> Samples:
         """The whole recording, pauses included, at `rate`."""
@@ -70,7 +72,22 @@ class Speech:
 
     def vector(self, frontend: Callable[[Speech], Frames], embedder: Any) -> Vector:
         """The embedder's vector of the front end's frames."""
-        return np.asarray(embedder.embed(self.frames(frontend)), np.float32)
+        if not hasattr(embedder, "embed_with_track"):
+            return np.asarray(embedder.embed(self.frames(frontend)), np.float32)
+        vector, self._tracks[frontend, embedder.digest] = embedder.embed_with_track(self.frames(frontend))
+        return np.asarray(vector, np.float32)
+
+    def track(self, frontend: Callable[[Speech], Frames], digest: str) -> Vectors | None:
+        """Vectors at even steps through the frames, if the network of this digest gave them."""
+        return self._tracks.get((frontend, digest))
+
+    def cut(self, start: int, stop: int) -> Speech:
+        """These frames alone."""
+        recording, mask = self.recording, self.mask[start:stop]
+        at = slice(start * recording.rate // 100, -(-(10 * stop + 15) * recording.rate // 1000))
+        other_side = None if recording.other_side is None else recording.other_side[at]
+        quality = replace(self.quality, seconds=np.count_nonzero(mask) / FRAMES_PER_SECOND)
+        return Speech(replace(recording, samples=recording.samples[at], other_side=other_side), mask, quality)
 
     @property
     def sex(self) -> str | None:
@@ -78,14 +95,14 @@ class Speech:
 
 
 def detect_speech(recording: Recording) -> Speech:
-    """Never refuses: for silence, noise or tones the mask is empty and `quality.seconds` is 0."""
+    """Never refuses: for silence, noise, tones or music the mask is empty and `quality.seconds` is 0."""
     rate = recording.rate if recording.rate == NARROW_RATE else WIDE_RATE
     samples = resample(recording.samples, recording.rate, rate)
     powers = band_powers(samples, rate)
     activity = find_activity(powers)
-    beeps = find_beeps(samples, rate, activity.mask)
-    if beeps.any():  # they may have set the level that speech was measured against
-        activity = find_activity(powers * ~beeps[:, None])
+    tones = find_beeps(samples, rate, activity.mask) | find_music(samples, rate, activity.mask)
+    if tones.any():  # they may have set the level that speech was measured against
+        activity = find_activity(powers * ~tones[:, None])
     mask = activity.mask & is_voice(samples, rate, powers, activity.mask)
     seconds = np.count_nonzero(mask) / FRAMES_PER_SECOND
     return Speech(recording, mask, Quality(float(seconds), is_narrowband(powers, mask), activity.snr_db))
@@ -106,7 +123,7 @@ def speech_pieces(audio: Audio, *, min_seconds: float) -> Iterator[Speech]:
         seconds = longest
     if not seconds and length >= _GLIMPSE_SECONDS:
         raise NoSpeech(
-            f"{recording.source}: no speech: only silence, noise, tones or whispering. "
+            f"{recording.source}: no speech: only silence, noise, tones, music or whispering. "
             "Check the microphone and record again, speaking aloud."
         )
     if not seconds or seconds < min_seconds:

@@ -69,6 +69,10 @@ class Templates:
         expected += _TEST_RARITY * np.array([trace.rarity for trace in traces])
         return np.asarray(expected - (distances.mean(axis=0) + distances.min(axis=0)) / 2)
 
+    def typical(self) -> Frames:
+        """The mean frames, on the time axis of the take of middling length."""
+        return unit_length(sorted(self.sums, key=len)[len(self.sums) // 2])
+
     def _on_sphere(self) -> list[Frames]:
         """The mean frames at unit length, in one more dimension.
 

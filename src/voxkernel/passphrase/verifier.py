@@ -93,6 +93,7 @@ class Fusion:
     hmm: float = 0.045  # owners outscore impostors by four times as many deviations here
     network: float = 0.09
     words: float = 0.18
+    likeness: float = 0.0  # against the product of both sides' mean frames, which a shared channel inflates
     veto_lead: float = 1.5  # the fused score can exceed the words' by this much at most
     sure_score: float = 2.95  # and above this, which is where acceptance begins,
     sure_lead: float = 0.9  # only by this much
@@ -147,6 +148,7 @@ class PhraseVerifier:
         """The fused score, held down by the words': the right voice cannot make up for a wrong phrase."""
         scores, fusion = self.each_score(voiceprints, observations, pairs), self.fusion
         fused = scores @ [fusion.templates, fusion.hmm, fusion.network, fusion.words]
+        fused -= fusion.likeness * mean_likeness(voiceprints, observations, pairs)
         ceiling = np.clip(fusion.sure_score, scores[:, 3] + fusion.sure_lead, scores[:, 3] + fusion.veto_lead)
         return np.asarray(np.minimum(fused, ceiling))
 
@@ -174,6 +176,15 @@ class PhraseVerifier:
         table = np.column_stack([log_likelihoods(state, joined) for state in self._hmm(own).states])
         totals = np.array([viterbi(rows)[0] for rows in np.split(table, np.cumsum(lengths)[:-1])])
         return np.asarray(totals / lengths - [take.background for take in takes])
+
+
+def mean_likeness(
+    voiceprints: Sequence[PhraseVoiceprint], observations: Sequence[PhraseTake], pairs: Pairs
+) -> Scores:
+    """What all the frames of both sides have in common. It brings any two takes nearer, whoever speaks."""
+    own = np.array([np.concatenate(x.voice.sums).mean(axis=0) / x.voice.count for x in voiceprints])
+    heard = np.array([take.voice.frames.mean(axis=0) for take in observations])
+    return np.asarray(np.einsum("nd,nd->n", own[pairs[:, 0]], heard[pairs[:, 1]]), np.float64)
 
 
 @stored("phrase")

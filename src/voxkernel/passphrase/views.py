@@ -41,8 +41,8 @@ class ViewSettings:
         if self.strangers < _NEIGHBOURS:
             raise ValueError(f"strangers must be at least {_NEIGHBOURS}")
 
-    def cepstra_of(self, log_bands: Frames) -> Frames:
-        """From log band powers (T, B) at any level to (about T / 2, cepstra + deltas)."""
+    def cepstra_of(self, log_bands: Frames) -> tuple[Frames, Indices]:
+        """From log band powers (T, B) at any level to (about T / 2, cepstra + deltas), and each one's row."""
         power = np.exp(log_bands - log_bands.max())
         power /= loud_level(power, np.zeros(1))
         for _ in range(self.smoothing):
@@ -53,11 +53,11 @@ class ViewSettings:
         static -= self.mean_share * static[kept].mean(axis=0)
         at, reach = kept[::_STEP], 1 + self.smoothing // 3
         later, earlier = (static.take(at + side, axis=0, mode="clip") for side in (reach, -reach))
-        return np.hstack([static[at], (later - earlier)[:, : self.deltas]], dtype=np.float32)
+        return np.hstack([static[at], (later - earlier)[:, : self.deltas]], dtype=np.float32), at
 
     def train(self, log_bands: Sequence[Frames], phrases: Indices) -> View:
         """`phrases` has one number for all the takes in which one person says one thing."""
-        takes = [self.cepstra_of(each) for each in log_bands]
+        takes = [self.cepstra_of(each)[0] for each in log_bands]
         scatter = aligned_scatter(takes, phrases)[0] + 1e-3 * np.eye(takes[0].shape[1])
         whitening = inverse_root(scatter / scatter.diagonal().mean()).astype(np.float32)
         space = FrameSpace(np.concatenate(takes).mean(axis=0), whitening)
@@ -73,7 +73,12 @@ class View:
     strangers: NDArray[np.float16]  # (N, D)
 
     def frames(self, log_bands: Frames) -> Frames:
-        return unit_length(self.space(self.settings.cepstra_of(log_bands)))
+        return self.placed_frames(log_bands)[0]
+
+    def placed_frames(self, log_bands: Frames) -> tuple[Frames, Indices]:
+        """With the row of `log_bands` that each stands for."""
+        cepstra, rows = self.settings.cepstra_of(log_bands)
+        return unit_length(self.space(cepstra)), rows
 
     def rarity(self, frames: Frames) -> float:
         """The mean distance to the nearest frames of strangers, who stand in for people saying the same.

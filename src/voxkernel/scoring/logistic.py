@@ -29,7 +29,7 @@ def fit_logistic(scores: Floats, labels: Mask, *, prior: float) -> tuple[Doubles
     centre, spread = inputs.mean(axis=0), inputs.std(axis=0)
     spread[np.ptp(inputs, axis=0) == 0] = 1
     shares = np.where(truth, prior / targets, (1 - prior) / nontargets) / min(prior, 1 - prior)
-    solver = LogisticRegression(C=1 / RIDGE, solver="newton-cholesky", tol=1e-10)
+    solver = LogisticRegression(alpha=RIDGE, solver="newton-cholesky", tol=1e-10)
     solver.fit((inputs - centre) / spread, truth, sample_weight=shares)
     weights = solver.coef_[0] / spread
     return weights, float(solver.intercept_[0] - weights @ centre - math.log(prior / (1 - prior)))

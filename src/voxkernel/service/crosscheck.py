@@ -55,7 +55,7 @@ class CrossCheck:
 def cross_check(registry: Registry, far: float) -> CrossCheck:
     crowds = []
     with registry.store.reading() as connection:
-        enrolled = len(profiles.everyone(connection))
+        enrolled = len({each.id for each in profiles.everyone(connection)})
         for digest in models.entries(connection):
             if people := profiles.latest(connection, SPEAKER, digest, MOST_PEOPLE)[::-1]:
                 system, voices = (

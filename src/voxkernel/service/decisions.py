@@ -1,6 +1,7 @@
 """What verify, identify and compare answer; and `compare` itself, which needs no store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from voxkernel.audio.recording import Audio
 from voxkernel.parallel.pool import one_blas_thread
@@ -12,6 +13,8 @@ from voxkernel.verifiers.protocol import ONE_PAIR
 
 REASONS = {
     "other_voice": "The recording is not close enough to the voice.",
+    "replay": "This is a copy of a recording that was enrolled or accepted before. Record anew.",
+    "wrong_words": "These are not the words that the challenge asked for, in that order.",
     "enrol_again": "This voiceprint's old model cannot vouch for such a match. Enrol the person again.",
 }
 
@@ -31,6 +34,7 @@ class Decision:
     name: str | None  # None from `compare`
     model: str
     adapted: bool = False  # whether the profile learnt from this recording
+    locked_until: datetime | None = None  # if this rejection has locked the name
 
     @classmethod
     def of(
@@ -49,6 +53,9 @@ class Decision:
             model=model,
         )
 
+    def refused(self, reason: str) -> Decision:
+        return replace(self, accepted=False, reason=reason)
+
     def __bool__(self) -> bool:
         return self.accepted
 
@@ -57,12 +64,14 @@ class Decision:
             verdict = "Same speaker" if self else "Not shown to be the same speaker"
         else:
             verdict = f"{'Accepted' if self else 'Rejected'} as {self.name}"
+        until = self.locked_until and f"{self.locked_until.astimezone():%Y-%m-%d %H:%M:%S}"
         return (
             f"{verdict}: score {self.score:.2f}, threshold {self.threshold:.2f}.\n"
             f"That threshold means {percent(self.far)} false accepts and about {percent(self.expected_frr)} "
             f"false rejects ({self.condition}, {self.speech_seconds:.1f} s of speech)."
             + f"\n{REASONS[self.reason or 'other_voice']}" * (self.reason not in (None, "other_voice"))
             + "\nThe profile has adapted to this recording." * self.adapted
+            + f"\nAfter so many rejections in a row, the name is now locked until {until}." * bool(until)
         )
 
 
@@ -108,7 +117,7 @@ def compare(
     """Is it the same speaker in both? The score is that of enrolling `first` and verifying `second`."""
     cost, model = chosen_cost(cost), load_model(model)
     system = model.system()
-    voiceprints = [system.enroll([system.observe(first)])]
-    observation = system.observe(second, against=voiceprints)
+    voiceprints = [system.enroll([system.extractor.observe_one_talker(first)])]
+    observation = system.extractor.observe_one_talker(second)
     rows = system.judge(system.measure(voiceprints, [observation], ONE_PAIR), far=far, cost=cost)
     return Decision.of(rows, 0, observation, name=None, model=model.name)

@@ -1,8 +1,7 @@
-"""Teaching a profile from recordings that the caller vouches for: enrol, append and adapt."""
+"""Giving a name a voiceprint, from recordings that the caller vouches for."""
 
 import os
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from numbers import Real
@@ -11,149 +10,197 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from voxkernel.arrays import total
 from voxkernel.audio.decode import rereadable
-from voxkernel.audio.recording import Audio
-from voxkernel.errors import BadRequest, MixedSpeakers, NameTaken, RepeatedAudio, TooLittleSpeech
+from voxkernel.audio.recording import Audio, Clip
+from voxkernel.errors import BadRequest, NameTaken, StoreError, TooLittleSpeech
+from voxkernel.service import lockout, replays
+from voxkernel.service.decisions import percent
 from voxkernel.service.registry import Registry
 from voxkernel.service.speakers import Speaker, describe
-from voxkernel.service.voices import current_voice, profile_named, save_voice, still_scored_alike
+from voxkernel.service.voices import (
+    PROMPTS,
+    SYSTEMS,
+    current_prompts,
+    current_voice,
+    profile_named,
+    save_voice,
+    still_scored_alike,
+)
 from voxkernel.store import models, profiles
 from voxkernel.store.database import NoStore
 from voxkernel.store.profiles import Cause, Profile
 from voxkernel.system.extractors import ObservedFile
-from voxkernel.system.model import SPEAKER, Model
-from voxkernel.system.policy import PASS_PHRASES, check_one_talker, check_repeats
+from voxkernel.system.model import PASSPHRASE, SPEAKER, Model
+from voxkernel.system.policy import PASS_PHRASES, check_repeats, check_same_person
+from voxkernel.system.prompts import FEWEST_WORDS, MOST_WORDS, Prompts
 from voxkernel.system.system import System
-from voxkernel.system.voice import Adaptation, Voice, enrolled, is_plainly_other, update
-from voxkernel.verifiers.fused import Observation
+from voxkernel.system.voice import Voice, enrolled
+from voxkernel.verifiers.fused import Observation, Voiceprint
 
 MAX_FILES = 500  # in one call
 
 
 @dataclass(frozen=True, kw_only=True)
 class Enrolled(Speaker):
-    warnings: tuple[str, ...]  # signs of a second voice that were too weak to refuse for
+    expected_frr: float | None  # the share of the owner's attempts that will fail, at the rate in force
+    warnings: tuple[str, ...]  # such as that it is most of them
 
-
-@dataclass(frozen=True, kw_only=True)
-class Adapted(Speaker):
-    adapted: bool = True
-    score: float  # of the recording, against the version before
-
-
-def enroll(
-    registry: Registry, name: str, recordings: Sequence[Audio], *, job: str, replace: bool, force: bool
-) -> Enrolled:
-    store, model = registry.store, registry.enrolling(job)
-    with suppress(NoStore), store.reading() as connection:
-        _check_free(connection, name, replace)
-    system = model.system(job)
-    system.policy.check_count(len(recordings))
-    try:
-        files = [system.extractor.observe_file(audio, stretches=not force) for audio in recordings]
-    except TooLittleSpeech as error:
-        if job == SPEAKER and len(recordings) >= PASS_PHRASES.fewest_files:
-            raise TooLittleSpeech(f"{error} For takes of a spoken password, use --passphrase.") from error
-        raise
-    warnings = [] if force else _screen(system, files, None)
-    voice = enrolled(system, files)
-    with (store.erasing if replace else store.writing)(create=True) as connection:
-        _check_free(connection, name, replace)
-        registry.carry(connection, model.digest)
-        profile_id = profiles.start(connection, name, job, model.digest)
-        save_voice(connection, profile_id, model.digest, voice, Cause.ENROLL, None)
-        if replace:
-            models.drop_unused(connection)
-        return Enrolled(**asdict(describe(registry, connection, name)), warnings=tuple(warnings))
-
-
-def append(
-    registry: Registry, name: str, recordings: Sequence[Audio], *, job: str | None, force: bool
-) -> Enrolled:
-    """`job` is what the caller says that the recordings are for, if they say."""
-    vouched = _Vouched.of(registry, name, recordings, force)
-    system, files = vouched.system, vouched.files
-    if job not in (None, vouched.before.system):
-        raise BadRequest(
-            f"{name!r} is enrolled for free speech. For a pass-phrase, use --replace or another name."
+    @classmethod
+    def of(cls, person: Speaker, system: System, voiceprints: Iterable[Voiceprint], far: float) -> Enrolled:
+        far = max(far, system.smallest_far)
+        rates = [system.expected_frr(each, far) for each in voiceprints]
+        frr = None if None in rates else float(np.median(np.array(rates, float)))
+        if not frr or frr <= 0.5:
+            return cls(**asdict(person), expected_frr=frr, warnings=())
+        warning = (
+            f"At {percent(far)} false accepts, {person.name!r} will be turned away about {frr:.0%} of "
+            "the time, and may be locked out. Enrol more speech, by a good microphone in a quiet place, or "
+            "decide at a higher rate."
         )
-    with registry.store.writing() as connection:  # from here on nobody else can update it
-        profile = still_scored_alike(connection, vouched.before)
-        prior = current_voice(connection, profile)
-        score = system.policy.score_files(system, prior.voiceprint, files)
-        warnings = [] if force else _screen(system, files, prior)
-        vouched.save(registry, connection, enrolled(system, files, prior), Cause.APPEND, score)
-        return Enrolled(**asdict(describe(registry, connection, name)), warnings=tuple(warnings))
-
-
-def adapt(registry: Registry, name: str, audio: Audio, *, force: bool) -> Adapted:
-    vouched = _Vouched.of(registry, name, [audio], force)
-    system, [file] = vouched.system, vouched.files
-    check_one_talker(system, file)
-    with registry.store.writing() as connection:  # from here on nobody else can update it
-        profile = still_scored_alike(connection, vouched.before)
-        voice = current_voice(connection, profile)
-        score = system.policy.score_files(system, voice.voiceprint, [file])
-        if not force and is_plainly_other(system, voice, file.observation):
-            raise MixedSpeakers(
-                f"{file.source}: plainly not the {system.policy.subject} that is enrolled as {name!r} "
-                f"(score {score:.1f}). Check the name. If it is right, use --force (force=True)."
-            )
-        if not (learnt := update(system, voice, file, time.time(), supervised=True)):
-            raise RepeatedAudio(
-                f"{file.source}: the voiceprint has learnt from this recording already, and no recording "
-                "counts twice. Give a new one; to end a lock without one, run `voxkernel speakers unlock`."
-            )
-        vouched.save(registry, connection, learnt, Adaptation.SUPERVISED.value, score)
-        profiles.set_lock(connection, profile.id, 0, None)
-        return Adapted(**asdict(describe(registry, connection, name)), score=score)
+        return cls(**asdict(person), expected_frr=frr, warnings=(warning,))
 
 
 @dataclass(frozen=True, eq=False)
-class _Vouched:
-    """Recordings for a profile that exists. If its model is outdated, they move it to the default model."""
+class Enrolling:
+    """One call. A name's other voiceprints must be of the same person, which free speech's system judges."""
 
-    before: Profile
-    system: System  # the profile's own
-    files: list[ObservedFile]
-    newer: Model | None
-    newer_observations: list[Observation]
+    registry: Registry
+    name: str
+    replace: bool
+    force: bool
+    far: float
 
-    @classmethod
-    def of(cls, registry: Registry, name: str, recordings: Sequence[Audio], force: bool) -> _Vouched:
-        with registry.store.reading() as connection:
-            profile = profile_named(connection, name)
-            system = registry.scoring(connection, profile.model).system(profile.system)
-        default = registry.default.systems.get(profile.system) if system.outdated else None
-        newer = registry.enrolling(profile.system) if default and not default.outdated else None
-        files, observations = [], []
-        for audio in recordings:
-            with rereadable(audio) as clip:
-                files.append(system.extractor.observe_file(clip, stretches=not force))
-                if newer:  # without the file's name, since it may be stored
-                    observations.append(replace(newer.system(profile.system).observe(clip), source="audio"))
-        return cls(profile, system, files, newer, observations)
+    def voice(self, job: str, recordings: Sequence[Audio]) -> Enrolled:
+        """For free speech or a pass-phrase."""
+        model, (others, judge) = self.registry.enrolling(job), self._others(job)
+        system = model.system(job)
+        system.policy.check_count(len(recordings))
+        try:
+            files, as_speech = _observe(system, recordings, judge)
+        except TooLittleSpeech as error:
+            if job == SPEAKER and len(recordings) >= PASS_PHRASES.fewest_files:
+                raise TooLittleSpeech(f"{error} For takes of a spoken password, use --passphrase.") from error
+            raise
+        if not self.force:
+            screen(system, files, None)
+        voice = replace(enrolled(system, files), as_speech=as_speech if job == PASSPHRASE else {})
+        self._check_same_person(others, judge, as_speech, files)
+        person = self._save(job, model, voice, files, others)
+        return Enrolled.of(person, system, [voice.voiceprint], self.far)
 
-    def save(
-        self, registry: Registry, connection: sa.Connection, voice: Voice, cause: str, score: float
+    def prompts(self, takes: Mapping[str, Sequence[Clip]], *, append: bool) -> Enrolled:
+        """With `append`, takes are added to the words that are there, and other words are new."""
+        before, prior, model = None, Prompts({}), self.registry.enrolling(PASSPHRASE)
+        if append:
+            with self.registry.store.reading() as connection:
+                before = profile_named(connection, self.name, PROMPTS)
+                prior, model = (
+                    current_prompts(connection, before),
+                    self.registry.scoring(connection, before.model),
+                )
+        system, (others, judge) = model.system(PASSPHRASE), self._others(PROMPTS, append=append)
+        _check_prompts(system, takes, prior)
+        files, as_speech = _observe(system, [clip for own in takes.values() for clip in own], judge)
+        words, each = dict(prior.words), iter(files)
+        for word, clips in takes.items():
+            own, known = [next(each) for _ in clips], words.get(word)
+            if not self.force:
+                screen(system, own, Voice(known, ()) if known else None)
+            words[word] = system.enroll([file.observation for file in own], known)
+        self._check_same_person([*others, *filter(None, [before])], judge, as_speech, files)
+        person = self._save(
+            PROMPTS, model, Prompts(words, prior.as_speech or as_speech), files, others, before
+        )
+        return Enrolled.of(person, system, words.values(), self.far)
+
+    def _others(self, system: str, *, append: bool = False) -> tuple[list[Profile], Model | None]:
+        """The name's voiceprints that will stay beside the new one, and the model that can compare them."""
+        judge = self.registry.enrolling(SPEAKER) if SPEAKER in self.registry.default.systems else None
+        with suppress(NoStore), self.registry.store.reading() as connection:
+            others = self._staying(connection, system, append)
+            return others, next(
+                (self.registry.scoring(connection, x.model) for x in others if x.system == SPEAKER), judge
+            )
+        return [], judge
+
+    def _staying(self, connection: sa.Connection, system: str, append: bool) -> list[Profile]:
+        held = profiles.find(connection, self.name)
+        if system in held and not (self.replace or append):
+            raise NameTaken(
+                f"{self.name!r} is enrolled already. Use --append to add these recordings, or --replace to "
+                "start again (append=True or replace=True)."
+            )
+        switches = self.replace and system not in held and system != PROMPTS
+        return [] if switches else [each for each in held.values() if each.system != system]
+
+    def _check_same_person(
+        self,
+        others: Sequence[Profile],
+        judge: Model | None,
+        as_speech: Mapping[str, Observation],
+        files: Sequence[ObservedFile],
     ) -> None:
-        """Save `voice` or, once the newer model has recordings enough, that model's own enrolment of them."""
-        digest = self.before.model
-        if self.newer:
-            system = self.newer.system(self.before.system)
-            waiting = (*voice.waiting.get(self.newer.digest, ()), *self.newer_observations)
-            if len(waiting) < system.policy.fewest_files:
-                voice = replace(voice, waiting={self.newer.digest: waiting})
+        for other in () if self.force else others:
+            with self.registry.store.reading() as connection:
+                held = (current_prompts if other.system == PROMPTS else current_voice)(connection, other)
+            what = f"{SYSTEMS[other.system]} of {self.name!r}".replace("a pass-phrase", "pass-phrase")
+            if judge and isinstance(held, Voice) and other.system == SPEAKER:
+                voiceprint = held.voiceprint
+            elif judge and judge.digest in held.as_speech:
+                voiceprint = judge.system().enroll([held.as_speech[judge.digest]])
             else:
-                voice = Voice(system.enroll(waiting), voice.fingerprints, learnt=voice.learnt)
-                digest, cause = self.newer.digest, Cause.MOVE
-                registry.carry(connection, digest)
-        save_voice(connection, self.before.id, digest, voice, cause, score)
+                raise NameTaken(
+                    f"This model cannot tell whether the {what} is the same person's. If it is, use --force "
+                    "(force=True). If not, choose another name."
+                )
+            check_same_person(judge.system(), voiceprint, as_speech[judge.digest], files, what)
+
+    def _save(
+        self,
+        system: str,
+        model: Model,
+        voice: Voice | Prompts,
+        files: Sequence[ObservedFile],
+        others: Sequence[Profile],
+        before: Profile | None = None,
+    ) -> Speaker:
+        """`before` is the voiceprint that this one adds to."""
+        store = self.registry.store
+        with (store.erasing if self.replace else store.writing)(create=True) as connection:
+            staying = {each.system: each.id for each in self._staying(connection, system, bool(before))}
+            if staying != {each.system: each.id for each in others} or (
+                before and still_scored_alike(connection, before).version_id != before.version_id
+            ):
+                raise StoreError(f"{self.name!r} was enrolled by another call meanwhile. Try again.")
+            held = profiles.find(connection, self.name)
+            gone = [each for each in held.values() if each.system not in staying and not before]
+            for each in held.values():
+                replays.keep_openings(connection, each)
+            for each in gone:
+                profiles.drop(connection, each)
+            self.registry.carry(connection, model.digest)
+            profile_id = profiles.start(connection, self.name)
+            cause = Cause.APPEND if before else Cause.ENROLL
+            save_voice(
+                connection,
+                profile_id,
+                system,
+                model.digest,
+                voice,
+                cause=cause,
+                verb="replace" if gone else cause,
+            )
+            replays.remember(connection, profile_id, self.name, [x.fingerprint for x in files], vouched=True)
+            if gone:
+                lockout.clear(connection, gone[0])
+                models.drop_unused(connection)
+            return describe(self.registry, connection, self.name, system)
 
 
-def _screen(system: System, files: Sequence[ObservedFile], prior: Voice | None) -> list[str]:
+def screen(system: System, files: Sequence[ObservedFile], prior: Voice | None) -> None:
     check_repeats(files, (*prior.fingerprints, *prior.learnt) if prior else ())
-    return system.policy.check_files(system, files, prior.voiceprint if prior else None)
+    system.policy.check_files(system, files, prior.voiceprint if prior else None)
 
 
 def as_recordings(audio: Audio | Iterable[Audio]) -> list[Audio]:
@@ -168,9 +215,28 @@ def as_recordings(audio: Audio | Iterable[Audio]) -> list[Audio]:
     return recordings
 
 
-def _check_free(connection: sa.Connection, name: str, replace: bool) -> None:
-    if not replace and profiles.find(connection, name):
-        raise NameTaken(
-            f"{name!r} is enrolled already. Use --append to add these recordings, or --replace to start "
-            "again (append=True or replace=True)."
+def _observe(
+    system: System, recordings: Sequence[Audio], judge: Model | None
+) -> tuple[list[ObservedFile], dict[str, Observation]]:
+    """The files, and all of them as the judge's system for free speech observes them, by its digest."""
+    if judge is None or judge.system().extractor is system.extractor:
+        files = [system.extractor.observe_file(audio) for audio in recordings]
+        return files, {judge.digest: total(file.observation for file in files)} if judge else {}
+    files, observations = [], list[Observation]()
+    for audio in recordings:
+        with rereadable(audio) as clip:
+            files.append(system.extractor.observe_file(clip))
+            observations += map(judge.system().extractor.verifier.observe, system.extractor.find_speech(clip))
+    return files, {judge.digest: total(observations)}
+
+
+def _check_prompts(system: System, takes: Mapping[str, Sequence[Clip]], prior: Prompts) -> None:
+    if not FEWEST_WORDS <= (count := len({*takes, *prior.words})) <= MOST_WORDS:
+        raise BadRequest(
+            f"Prompts take {FEWEST_WORDS} to {MOST_WORDS} words, such as the ten digits, not {count}."
         )
+    fewest = system.policy.fewest_files
+    if short := [word for word, own in takes.items() if len(own) < fewest and word not in prior.words]:
+        raise BadRequest(f"Each word needs {fewest} takes or more. Record more of: {', '.join(short)}.")
+    if system.outdated:
+        raise BadRequest("Prompts need a model that was trained by this release. Leave out --model.")

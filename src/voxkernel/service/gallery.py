@@ -93,6 +93,6 @@ def _block(connection: sa.Connection, people: Indices, versions: list[int], befo
         return before
     known = dict(zip(before.versions, before.voiceprints, strict=True)) if before else {}
     new = [person for person, version in zip(people.tolist(), versions, strict=True) if version not in known]
-    for version, voice in current_voices(connection, list(profiles.with_ids(connection, new))):
+    for version, voice in current_voices(connection, list(profiles.with_ids(connection, SPEAKER, new))):
         known[version] = voice.voiceprint
     return Block(people, versions, Batch(known[version] for version in versions))

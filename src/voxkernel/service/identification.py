@@ -1,7 +1,6 @@
 """Whose voice is this, if anybody's?"""
 
 import time
-from dataclasses import replace
 
 from voxkernel.audio.decode import rereadable
 from voxkernel.audio.recording import Audio
@@ -36,14 +35,16 @@ def identify(
     if not crowds:
         system = registry.default.system(SPEAKER)
         system.check_far(far)  # a wrong call or unusable audio is refused all the same
-        system.observe(audio)
+        system.extractor.observe_one_talker(audio)
         return Identification(accepted=False, name=None, far=far, searched=0, candidates=())
     searched = sum(len(block.people) for blocks in crowds.values() for block in blocks)
     found: list[tuple[Decision, Profile]] = []
     with rereadable(audio) as clip:
         for blocks, model, peers in zip(crowds.values(), models, all_peers, strict=True):
             system = model.system(SPEAKER)
-            tests = Batch([system.observe(clip)])  # one batch, so that it meets any cohort once
+            tests = Batch(
+                [system.extractor.observe_one_talker(clip)]
+            )  # one batch, so that it meets any cohort once
             people, voiceprints = _read(store, model, closest(blocks, system, tests, top + _SPARE))
             trials = system.measure(voiceprints, tests, each_with_one(len(people)), peers=peers)
             rows = system.judge(trials, far=far, cost=cost, searched=searched, peers=peers)
@@ -58,7 +59,7 @@ def identify(
         name=best.name if best else None,
         far=best.far,
         searched=searched,
-        candidates=(best, *(replace(other, accepted=False, reason="other_voice") for other, _ in others)),
+        candidates=(best, *(other.refused("other_voice") for other, _ in others)),
     )
 
 
@@ -66,8 +67,8 @@ def _read(store: Store, model: Model, profile_ids: list[int]) -> tuple[list[Prof
     with store.reading() as connection:
         people = [
             person
-            for person in profiles.with_ids(connection, profile_ids)
-            if (person.system, person.model) == (SPEAKER, model.digest)
+            for person in profiles.with_ids(connection, SPEAKER, profile_ids)
+            if person.model == model.digest
         ]
         voices = dict(current_voices(connection, people))
     if not people:

@@ -1,25 +1,46 @@
 """The one object behind Python, the command and HTTP, and its verbs as functions that open a store once."""
 
 from collections.abc import Iterable
-from typing import Self
+from typing import Self, TypedDict, Unpack
 
 from voxkernel.audio.recording import Audio
 from voxkernel.errors import BadRequest
 from voxkernel.parallel.pool import one_blas_thread
 from voxkernel.scoring.metrics import Cost
-from voxkernel.service import decisions, enrolment, identification, verification
+from voxkernel.service import challenges, decisions, identification, updates, verification
+from voxkernel.service.challenges import Challenge
 from voxkernel.service.decisions import Decision, Identification, chosen_cost
-from voxkernel.service.enrolment import Adapted, Enrolled
+from voxkernel.service.enrolment import Enrolled, Enrolling, as_recordings
+from voxkernel.service.examples import Examples, by_word
 from voxkernel.service.gallery import Gallery
 from voxkernel.service.registry import Registry
 from voxkernel.service.speakers import Speakers
+from voxkernel.service.updates import Adapted
 from voxkernel.service.voices import clean_name
 from voxkernel.store import profiles
 from voxkernel.store.backends import Location
 from voxkernel.store.database import Store
 from voxkernel.system.distributions import Distributions
 from voxkernel.system.model import PASSPHRASE, SPEAKER, Model, ModelSource
-from voxkernel.system.system import DEFAULT_FAR
+from voxkernel.system.system import DEFAULT_FAR, check_rate
+
+
+class EnrollOptions(TypedDict, total=False):
+    passphrase: bool
+    prompts: Examples | None
+    append: bool
+    replace: bool
+    force: bool
+    far: float
+
+
+class VerifyOptions(TypedDict, total=False):
+    far: float
+    cost: Cost | str | None
+    adapt: bool
+    allow_repeats: bool
+    passphrase: bool
+    challenge: str | None
 
 
 class Service:
@@ -62,27 +83,39 @@ class Service:
     def enroll(
         self,
         name: str,
-        audio: Audio | Iterable[Audio],
+        audio: Audio | Iterable[Audio] | None = None,
         *,
         passphrase: bool = False,
+        prompts: Examples | None = None,
         append: bool = False,
         replace: bool = False,
         force: bool = False,
+        far: float = DEFAULT_FAR,
     ) -> Enrolled:
-        """Learn a voice from one or more recordings. A taken name needs `append` or `replace`.
+        """Learn a voice from one or more recordings. To add to it or start again, give `append` or `replace`.
 
         With `passphrase`, they are three or more takes of one phrase, which `verify` will then ask for.
-        `force` skips the checks for a repeated recording and for a second voice.
+        `prompts`, in place of `audio`, are takes of the words for challenges, as `Words.teach` takes them.
+        `force` skips the checks for a repeated recording and for a second voice. `far` is the rate that you
+        will verify at: the result says how often that will turn the owner away.
         """
-        name, recordings = clean_name(name), enrolment.as_recordings(audio)
+        name, job = clean_name(name), PASSPHRASE if passphrase else None
         if append and replace:
             raise BadRequest("Choose one of append and replace.")
+        if (audio is None) == (prompts is None) or (passphrase and audio is None):
+            raise BadRequest("Enrol one of these at a time: recordings, takes of a pass-phrase, or prompts.")
+        check_rate(far)
+        call = Enrolling(self._registry, name, replace, force, far)
+        if prompts is not None:
+            return call.prompts(by_word(prompts), append=append)
+        recordings = as_recordings(() if audio is None else audio)
         if append:
-            return enrolment.append(
-                self._registry, name, recordings, job=PASSPHRASE if passphrase else None, force=force
-            )
-        job = PASSPHRASE if passphrase else SPEAKER
-        return enrolment.enroll(self._registry, name, recordings, job=job, replace=replace, force=force)
+            return updates.append(self._registry, name, recordings, job=job, force=force, far=far)
+        return call.voice(job or SPEAKER, recordings)
+
+    def challenge(self, name: str) -> Challenge:
+        """Some of the person's prompts, in a fresh order. It is good once, and for two minutes."""
+        return challenges.draw(self.store, clean_name(name))
 
     @one_blas_thread
     def verify(
@@ -93,28 +126,38 @@ class Service:
         far: float = DEFAULT_FAR,
         cost: Cost | str | None = None,
         adapt: bool = True,
+        allow_repeats: bool = False,
+        passphrase: bool = False,
+        challenge: str | None = None,
     ) -> Decision:
         """Is this `name` speaking? Raises Locked after five rejections in a row.
 
-        With `adapt`, the profile learns from a recording that leaves no doubt.
+        With `adapt`, the profile learns from a recording that leaves no doubt. A copy of a recording that
+        was enrolled or accepted is rejected, unless `allow_repeats`. If the name holds both free speech and
+        a pass-phrase, either will do, unless `passphrase`. With a `challenge`, it must say that one's words.
         """
-        cost = chosen_cost(cost)
-        return verification.verify(
-            self._registry, self._gallery, clean_name(name), audio, far=far, cost=cost, adapt=adapt
-        )
+        name, cost = clean_name(name), chosen_cost(cost)
+        if challenge is not None and passphrase:
+            raise BadRequest("Choose one of challenge and passphrase.")
+        if challenge is not None:
+            return verification.answer(self._registry, name, audio, challenge, far=far, cost=cost)
+        options = {"adapt": adapt, "allow_repeats": allow_repeats, "passphrase": passphrase}
+        return verification.verify(self._registry, self._gallery, name, audio, far=far, cost=cost, **options)
 
     @one_blas_thread
     def distributions(self, name: str, audio: Audio) -> Distributions:
         """The scores to expect of `name` and of strangers, for audio of this kind. It decides nothing."""
-        return verification.distributions(self._registry, clean_name(name), audio)
+        return verification.distributions(self._registry, self._gallery, clean_name(name), audio)
 
     @one_blas_thread
-    def adapt(self, name: str, audio: Audio, *, force: bool = False) -> Adapted:
+    def adapt(self, name: str, audio: Audio, *, passphrase: bool = False, force: bool = False) -> Adapted:
         """Learn from a recording whose speaker you have proved another way, and end any lock.
 
-        A voice that is plainly someone else's is refused, unless `force`.
+        A voice that is plainly someone else's is refused, unless `force`. `passphrase` says that it is a
+        take of the pass-phrase, where the name holds free speech too.
         """
-        return enrolment.adapt(self._registry, clean_name(name), audio, force=force)
+        job = PASSPHRASE if passphrase else None
+        return updates.adapt(self._registry, clean_name(name), audio, job=job, force=force)
 
     @one_blas_thread
     def identify(
@@ -127,41 +170,48 @@ class Service:
 
 def enroll(
     name: str,
-    audio: Audio | Iterable[Audio],
+    audio: Audio | Iterable[Audio] | None = None,
     *,
-    passphrase: bool = False,
-    append: bool = False,
-    replace: bool = False,
-    force: bool = False,
     store: Location = None,
     model: ModelSource = None,
+    **options: Unpack[EnrollOptions],
 ) -> Enrolled:
     """Learn a voice from one or more recordings. See `Service.enroll`."""
     with Service(store, model) as service:
-        return service.enroll(name, audio, passphrase=passphrase, append=append, replace=replace, force=force)
+        return service.enroll(name, audio, **options)
+
+
+def challenge(name: str, *, store: Location = None) -> Challenge:
+    """Words for `name` to say. See `Service.challenge`."""
+    with Service(store) as service:
+        return service.challenge(name)
 
 
 def verify(
     name: str,
     audio: Audio,
     *,
-    far: float = DEFAULT_FAR,
-    cost: Cost | str | None = None,
-    adapt: bool = True,
     store: Location = None,
     model: ModelSource = None,
+    **options: Unpack[VerifyOptions],
 ) -> Decision:
     """Is this `name` speaking? See `Service.verify`."""
     with Service(store, model) as service:
-        return service.verify(name, audio, far=far, cost=cost, adapt=adapt)
+        return service.verify(name, audio, **options)
 
 
 def adapt(
-    name: str, audio: Audio, *, force: bool = False, store: Location = None, model: ModelSource = None
+    name: str,
+    audio: Audio,
+    *,
+    passphrase: bool = False,
+    force: bool = False,
+    store: Location = None,
+    model: ModelSource = None,
 ) -> Adapted:
     """Learn from a recording whose speaker you vouch for. See `Service.adapt`."""
     with Service(store, model) as service:
-        return service.adapt(name, audio, force=force)
+        return service.adapt(name, audio, passphrase=passphrase, force=force)
 
 
 def identify(

@@ -1,53 +1,77 @@
 """The audit trail: what goes into it, for how long, and the trend of the scores in it."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from statistics import median
 from typing import Any
 
 import sqlalchemy as sa
 
+from voxkernel.service.caller import CALLER
 from voxkernel.service.decisions import Decision
 from voxkernel.store import audit
 from voxkernel.store.profiles import Version
 
-MAX_AGE_SECONDS = 90 * 24 * 3600
+MAX_AGE_SECONDS = 90 * 24 * 3600  # of a decision; a change stays for as long as the person does
 
 
 @dataclass(frozen=True, kw_only=True)
-class Attempt:
+class Entry:
+    """A decision, or a change to a person."""
+
+    id: int  # give it as `before` for the page before
     time: datetime
-    verb: str  # "verify" or "identify"
-    name: str | None  # None for a search that found nobody
-    outcome: str  # "accepted", "rejected" or "locked"
+    verb: str  # "verify" for a login, "identify" for a search, or the kind of change
+    name: str | None  # None for a search that found nobody, and for a deletion
+    outcome: str  # "accepted", "rejected" or "locked"; "done" for a change
+    reason: str | None  # of a rejection
     score: float | None
     threshold: float | None
     far: float | None
+    version: int | None  # the one that a change left current
+    caller: str | None  # "python", "command", "api-key" or "verify-key"; None if 0.1.0 wrote it
 
 
 def record(
     connection: sa.Connection, profile_id: int | None, verb: str, decision: Decision | None, now: float
 ) -> None:
     """Add a decision or, with None, an attempt on a locked name."""
-    if decision is None:
-        event = audit.Event(time=now, verb=verb, outcome="locked")
-    else:
-        event = audit.Event(
-            time=now,
-            verb=verb,
-            outcome="accepted" if decision else "rejected",
-            score=decision.score,
-            threshold=decision.threshold,
-            far=decision.far,
-        )
+    event = audit.Event(time=now, verb=verb, outcome="locked", caller=CALLER.get())
+    if decision is not None:
+        told = {name: getattr(decision, name) for name in ("score", "threshold", "far", "reason")}
+        event = replace(event, outcome="accepted" if decision else "rejected", **told)
     audit.add(connection, profile_id, [event])
-    audit.forget_before(connection, now - MAX_AGE_SECONDS)
+    audit.forget_decisions_before(connection, now - MAX_AGE_SECONDS)
 
 
-def latest(connection: sa.Connection, profile_id: int | None, limit: int, now: float) -> tuple[Attempt, ...]:
-    rows = audit.latest(connection, profile_id, since=now - MAX_AGE_SECONDS, limit=limit)
-    return tuple(Attempt(**dated(event), name=name) for name, event in rows)
+def record_change(
+    connection: sa.Connection,
+    profile_id: int | None,
+    verb: str,
+    version: int | None = None,
+    score: float | None = None,
+) -> None:
+    event = audit.Event(
+        time=time.time(), verb=verb, outcome="done", version=version, score=score, caller=CALLER.get()
+    )
+    audit.add(connection, profile_id, [event])
+
+
+def latest(
+    connection: sa.Connection,
+    profile_id: int | None,
+    limit: int,
+    *,
+    before: int | None = None,
+    decisions: bool | None = None,
+) -> tuple[Entry, ...]:
+    since = time.time() - MAX_AGE_SECONDS
+    rows = audit.latest(
+        connection, profile_id, decisions_since=since, limit=limit, before=before, decisions=decisions
+    )
+    return tuple(Entry(**dated(event), id=key, name=name) for key, name, event in rows)
 
 
 def dated(row: audit.Event | Version) -> dict[str, Any]:
@@ -76,7 +100,7 @@ class Trend:
         return f"Trend of accepted scores: from {self.earlier:.2f} to {self.recent:.2f} ({each} at each end)."
 
 
-def trend_of(attempts: Sequence[Attempt]) -> Trend | None:
+def trend_of(attempts: Sequence[Entry]) -> Trend | None:
     """The oldest accepted verifications against the latest; None until there are two."""
     scores = [
         x.score for x in attempts if x.verb == "verify" and x.outcome == "accepted" and x.score is not None

@@ -7,14 +7,17 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from voxkernel.archive import atomic_path
 from voxkernel.errors import BadRequest, NameTaken
-from voxkernel.service.voices import clean_name, unpack_voice
-from voxkernel.store import audit, models, profiles, vocabularies
+from voxkernel.outputs import atomic_path
+from voxkernel.service import trail
+from voxkernel.service.voices import PROMPTS, clean_name, unpack_voice
+from voxkernel.store import audit, fingerprints, models, profiles, vocabularies
 from voxkernel.store.backends import Sqlite
 from voxkernel.store.database import NoStore, Store
 from voxkernel.store.profiles import Profile
 from voxkernel.system.model import Model
+from voxkernel.system.prompts import Prompts
+from voxkernel.system.voice import Voice
 
 _NAMES_SHOWN = 10
 
@@ -36,10 +39,10 @@ def export(store: Store, path: str | os.PathLike[str], *, replace: bool) -> Tran
         raise BadRequest(f"{path}: that is the store itself. Name another file.")
     if target.exists() and not replace:
         raise BadRequest(f"{path}: exists already. Name another file, or use --replace (replace=True).")
-    with store.reading() as source, atomic_path(target) as scratch:
+    with store.reading() as source, atomic_path(target, may_replace="export") as scratch:
         file = Sqlite(scratch, label=str(path), journal="DELETE")  # no log beside it: it can be read anywhere
         with Store(file) as copy, copy.writing(create=True) as destination:
-            return _copy(source, destination, store.label, replace=False)
+            return _copy(source, destination, store.label, replace=False, imported=False)
 
 
 def import_(store: Store, path: str | os.PathLike[str], *, replace: bool) -> Transfer:
@@ -58,7 +61,7 @@ def import_(store: Store, path: str | os.PathLike[str], *, replace: bool) -> Tra
             with store.erasing(create=True) as destination:
                 if not replace:
                     _check_free(source, destination, exported.label)
-                return _copy(source, destination, exported.label, replace=replace)
+                return _copy(source, destination, exported.label, replace=replace, imported=True)
 
 
 def _check_contents(source: sa.Connection, label: str) -> None:
@@ -66,12 +69,16 @@ def _check_contents(source: sa.Connection, label: str) -> None:
     for digest in models.entries(source):
         Model.from_bytes(models.archive_of(source, digest), source=f"{label}: a model in it")
     for person in profiles.everyone(source):
-        for _, data in profiles.voiceprints(source, list(profiles.history(source, person.id))):
-            unpack_voice(data, clean_name(person.name), label)
+        for _, data in profiles.voiceprints(source, list(profiles.history(source, person.id, person.system))):
+            unpack_voice(data, clean_name(person.name), Prompts if person.system == PROMPTS else Voice, label)
+
+
+def _people(connection: sa.Connection) -> list[Profile]:
+    return list({each.id: each for each in profiles.everyone(connection)}.values())
 
 
 def _check_free(source: sa.Connection, destination: sa.Connection, label: str) -> None:
-    taken = [person.name for person in profiles.everyone(source) if profiles.find(destination, person.name)]
+    taken = [person.name for person in _people(source) if profiles.find(destination, person.name)]
     users = set(vocabularies.users(source)) & set(vocabularies.users(destination))
     taken += [f"the words of {user}" for user in sorted(users)]
     if taken:
@@ -82,8 +89,10 @@ def _check_free(source: sa.Connection, destination: sa.Connection, label: str) -
         )
 
 
-def _copy(source: sa.Connection, destination: sa.Connection, label: str, *, replace: bool) -> Transfer:
-    entries, people, users = models.entries(source), profiles.everyone(source), vocabularies.users(source)
+def _copy(
+    source: sa.Connection, destination: sa.Connection, label: str, *, replace: bool, imported: bool
+) -> Transfer:
+    entries, people, users = models.entries(source), _people(source), vocabularies.users(source)
     present = models.entries(destination)
     for digest, entry in entries.items():
         theirs, ours = (models.calibration_of(side, digest) for side in (source, destination))
@@ -101,7 +110,7 @@ def _copy(source: sa.Connection, destination: sa.Connection, label: str, *, repl
         else:
             _log.warning("%s: the store keeps its own calibration of the model %s.", label, entry.name)
     for person in people:
-        _copy_person(source, destination, person)
+        _copy_person(source, destination, person, imported=imported)
     for user in users:
         vocabularies.put(destination, user, vocabularies.find(source, user) or b"")
     _copy_events(source, None, destination, None)
@@ -109,14 +118,26 @@ def _copy(source: sa.Connection, destination: sa.Connection, label: str, *, repl
     return Transfer(len(people), len(users), len(entries))
 
 
-def _copy_person(source: sa.Connection, destination: sa.Connection, person: Profile) -> None:
-    profile_id = profiles.start(destination, person.name, person.system, person.model)
-    profiles.set_lock(destination, profile_id, person.rejections, person.locked_until)
+def _copy_person(
+    source: sa.Connection, destination: sa.Connection, person: Profile, *, imported: bool
+) -> None:
+    """What the destination remembers of the person's recordings stays, so that none becomes good again."""
+    for old in profiles.find(destination, person.name).values():
+        profiles.drop(destination, old)
+    profile_id = profiles.start(destination, person.name)
+    profiles.set_lock(destination, profile_id, person.lock)
+    profiles.use_up_numbers(destination, profile_id, person.last_version)
     history = profiles.history(source, person.id)
     voiceprints = dict(profiles.voiceprints(source, list(history)))
     for key, version in history.items():
         profiles.add_version(destination, profile_id, version, voiceprints[key])
+    present = set(fingerprints.reels(destination, profile_id).values())
+    for reel in fingerprints.reels(source, person.id).values():
+        if reel not in present:
+            fingerprints.add(destination, profile_id, reel)
     _copy_events(source, person.id, destination, profile_id)
+    if imported:
+        trail.record_change(destination, profile_id, "import", max(each.number for each in history.values()))
 
 
 def _copy_events(source: sa.Connection, old: int | None, destination: sa.Connection, new: int | None) -> None:

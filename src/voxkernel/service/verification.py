@@ -1,23 +1,77 @@
 """Is this the person whom the caller names?"""
 
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
 
+import sqlalchemy as sa
+
+from voxkernel.audio.decode import rereadable
 from voxkernel.audio.recording import Audio
-from voxkernel.errors import StoreError
+from voxkernel.errors import BadRequest, StoreError, UnusableAudio
+from voxkernel.frontend.fingerprint import Spectrogram
 from voxkernel.scoring.metrics import Cost
-from voxkernel.service import lockout, trail
+from voxkernel.service import challenges, lockout, replays, trail
 from voxkernel.service.decisions import Decision
 from voxkernel.service.gallery import Gallery
 from voxkernel.service.registry import Registry
-from voxkernel.service.voices import current_voice, profile_named, save_voice
+from voxkernel.service.replays import Memory
+from voxkernel.service.voices import (
+    PROMPTS,
+    current_prompts,
+    current_voice,
+    profile_named,
+    profiles_named,
+    save_voice,
+)
 from voxkernel.store import profiles
 from voxkernel.store.database import Store
 from voxkernel.store.profiles import Profile
 from voxkernel.system.distributions import Distributions, expected_scores
+from voxkernel.system.extractors import ObservedFile, several_talkers
+from voxkernel.system.model import PASSPHRASE, SPEAKER, Model
+from voxkernel.system.peers import Peers
+from voxkernel.system.prompts import measure_answer
+from voxkernel.system.system import System
 from voxkernel.system.voice import Adaptation, Voice, may_adapt_alone, update
 from voxkernel.verifiers.protocol import ONE_PAIR
+
+
+@dataclass(frozen=True, eq=False)
+class _Claim:
+    """One of the name's voiceprints, and what scores it."""
+
+    profile: Profile
+    model: Model
+    voice: Voice
+    peers: Peers | None
+
+    @classmethod
+    def of(cls, registry: Registry, gallery: Gallery, connection: sa.Connection, profile: Profile) -> _Claim:
+        model = registry.scoring(connection, profile.model)
+        peers = (
+            gallery.peers(connection, model.system(), profile.model) if profile.system == SPEAKER else None
+        )
+        return cls(profile, model, current_voice(connection, profile), peers)
+
+    @property
+    def system(self) -> System:
+        return self.model.system(self.profile.system)
+
+    def observe(self, audio: Audio, adapt: bool) -> ObservedFile:
+        due = adapt and may_adapt_alone(self.system, self.voice, time.time())
+        return self.system.extractor.observe_file(audio, stretches=due)
+
+    def decide(self, file: ObservedFile, far: float, cost: Cost | None, searched: int) -> Decision:
+        if file.several_talkers:
+            raise several_talkers(file.source)
+        trial = self.system.measure([self.voice.voiceprint], [file.observation], ONE_PAIR, peers=self.peers)
+        rows = self.system.judge(trial, far=far, cost=cost, searched=searched, peers=self.peers)
+        return Decision.of(rows, 0, file.observation, name=self.profile.name, model=self.model.name)
+
+    def learn(self, voice: Voice, file: ObservedFile) -> Voice | None:
+        return update(self.system, voice, file, time.time(), supervised=False, peers=self.peers)
 
 
 def verify(
@@ -29,75 +83,146 @@ def verify(
     far: float,
     cost: Cost | None,
     adapt: bool,
+    allow_repeats: bool,
+    passphrase: bool,
 ) -> Decision:
-    """Read the profile; decode, find the speech and embed it; score; calibrate; settle."""
-    store, now = registry.store, time.time()
+    """Read the profile; decode, find the speech and embed it; score; calibrate; look for a copy; settle."""
+    store = registry.store
     with store.reading() as connection:
-        profile = profile_named(connection, name)
-        model, voice = registry.scoring(connection, profile.model), current_voice(connection, profile)
-        system = model.system(profile.system)
-        peers = gallery.peers(connection, system, profile.model)
-    if lockout.seconds_left(profile, now):
-        with store.writing() as connection:
-            trail.record(connection, profile_named(connection, name).id, "verify", None, now)
-        raise lockout.refusal(profile, now)
-    file = system.extractor.observe_file(audio) if adapt and may_adapt_alone(system, voice, now) else None
-    observation = file.observation if file else system.observe(audio, against=[voice.voiceprint])
-    trial = system.measure([voice.voiceprint], [observation], ONE_PAIR, peers=peers)
-    rows = system.judge(trial, far=far, cost=cost, peers=peers)
-    decision = Decision.of(rows, 0, observation, name=name, model=model.name)
-
-    def learn(current: Voice) -> Voice | None:
-        return (
-            update(system, current, file, now, supervised=False, peers=peers) if decision and file else None
-        )
-
-    return _settle(store, profile, decision, learn(voice), learn)
-
-
-def distributions(registry: Registry, name: str, audio: Audio) -> Distributions:
-    with registry.store.reading() as connection:
-        profile = profile_named(connection, name)
-        system = registry.scoring(connection, profile.model).system(profile.system)
-        voiceprints = [current_voice(connection, profile).voiceprint]
-    observation = system.observe(audio, against=voiceprints)
-    return expected_scores(system, system.measure(voiceprints, [observation], ONE_PAIR))
-
-
-def _settle(
-    store: Store,
-    scored: Profile,
-    decision: Decision,
-    learnt: Voice | None,
-    learn: Callable[[Voice], Voice | None],
-) -> Decision:
-    """Count the attempt, store any update that was worked out beforehand, and only then tell the result.
-
-    Attempts are scored side by side but settled one at a time. One that finds the name locked
-    by then is not told its result, so a burst gets no more tries than a queue would.
-    """
+        claims = [_Claim.of(registry, gallery, connection, x) for x in _claimed(connection, name, passphrase)]
+        memory = Memory.of(connection, claims[0].profile, (each.voice for each in claims))
+    _check_unlocked(store, claims[0].profile)
+    heard = _observed(claims, audio, adapt)
+    decided = [(claim.decide(file, far, cost, len(heard)), claim, file) for claim, file in heard]
+    decision, claim, file = max(
+        decided, key=lambda each: (each[0].accepted, each[0].score - each[0].threshold)
+    )
+    copy = memory.holds(file)
+    learnt = claim.learn(claim.voice, file) if decision and adapt and not copy else None
     with store.writing() as connection:
-        profile, now = profile_named(connection, scored.name), time.time()
-        if scored.version_id not in profiles.history(connection, profile.id):
-            raise StoreError(f"The voiceprint of {scored.name!r} was replaced meanwhile. Try again.")
-        locked = lockout.seconds_left(profile, now)
-        trail.record(connection, profile.id, "verify", None if locked else decision, now)
-        if not locked:
-            lockout.count_attempt(connection, profile, now, accepted=decision.accepted)
+        profile = _still_there(connection, claim.profile)
+        copy = copy or Memory.of(connection, profile, after=memory.last).holds(file)  # sent twice at once
+        told = _settle(
+            connection, profile, decision.refused("replay") if copy and not allow_repeats else decision
+        )
+        if told and not copy:
+            replays.remember(connection, profile.id, name, [file.fingerprint], vouched=False)
             if (
-                learnt and profile.version_id != scored.version_id
-            ):  # it must pass the gate of what is there now
-                learnt = learn(current_voice(connection, profile)) if profile.model == scored.model else None
+                learnt and profile.version_id != claim.profile.version_id
+            ):  # it must pass the gate that is there now
+                same_model = profile.model == claim.profile.model
+                learnt = claim.learn(current_voice(connection, profile), file) if same_model else None
             if learnt:
+                cause = Adaptation.UNSUPERVISED.value
                 save_voice(
                     connection,
                     profile.id,
+                    profile.system,
                     profile.model,
                     learnt,
-                    Adaptation.UNSUPERVISED.value,
-                    decision.score,
+                    cause=cause,
+                    verb="adapt",
+                    score=told.score,
                 )
-                decision = replace(decision, adapted=True)
-    if locked:
+                told = replace(told, adapted=True)
+    if told is None:
+        raise lockout.refusal(profile, time.time())
+    return told
+
+
+def answer(
+    registry: Registry, name: str, audio: Audio, challenge: str, *, far: float, cost: Cost | None
+) -> Decision:
+    """Is it this voice, saying the challenge's words in order? The figures are means over the words."""
+    store = registry.store
+    with store.reading() as connection:
+        profile = profile_named(connection, name, PROMPTS)
+        model, prompts = registry.scoring(connection, profile.model), current_prompts(connection, profile)
+    _check_unlocked(store, profile)
+    system, asked = model.system(PASSPHRASE), challenges.spend(store, profile, challenge)
+    [speech] = system.extractor.find_speech(audio)
+    trials, right_words = measure_answer(system, prompts, asked, speech)
+    rows = system.judge(trials, far=far, cost=cost)
+    score, threshold = fmean(rows.scores), fmean(rows.thresholds)
+    decision = Decision(
+        accepted=right_words and score >= threshold,
+        reason="wrong_words" if not right_words else "other_voice" if score < threshold else None,
+        score=score,
+        threshold=threshold,
+        far=float(rows.far.max()),
+        expected_frr=fmean(rows.expected_frr),
+        condition=str(rows.conditions[0]),
+        speech_seconds=round(speech.quality.seconds, 2),
+        name=name,
+        model=model.name,
+    )
+    with store.writing() as connection:
+        profile = _still_there(connection, profile)
+        if told := _settle(connection, profile, decision):  # or it could log in once more, as free speech
+            replays.remember(
+                connection, profile.id, name, [Spectrogram.of(speech).fingerprint()], vouched=False
+            )
+    if told is None:
+        raise lockout.refusal(profile, time.time())
+    return told
+
+
+def distributions(registry: Registry, gallery: Gallery, name: str, audio: Audio) -> Distributions:
+    with registry.store.reading() as connection:
+        claims = [_Claim.of(registry, gallery, connection, x) for x in _claimed(connection, name, False)]
+    trials = [
+        (claim.system, claim.system.measure([claim.voice.voiceprint], [file.observation], ONE_PAIR))
+        for claim, file in _observed(claims, audio, adapt=False)
+    ]
+    return expected_scores(*max(trials, key=lambda each: each[0].llr(each[1])[0]))
+
+
+def _claimed(connection: sa.Connection, name: str, passphrase: bool) -> list[Profile]:
+    if passphrase:
+        return [profile_named(connection, name, PASSPHRASE)]
+    if held := [each for each in profiles_named(connection, name).values() if each.system != PROMPTS]:
+        return held
+    raise BadRequest(f"{name!r} is enrolled for prompts alone. Draw a challenge, and verify with it.")
+
+
+def _observed(claims: Sequence[_Claim], audio: Audio, adapt: bool) -> list[tuple[_Claim, ObservedFile]]:
+    """By each system that can use it: a word is too short for free speech, a talk too long for a phrase."""
+    if len(claims) == 1:
+        return [(claims[0], claims[0].observe(audio, adapt))]
+    heard, refusals = [], []
+    with rereadable(audio) as clip:
+        for claim in claims:
+            try:
+                heard.append((claim, claim.observe(clip, adapt)))
+            except UnusableAudio as refusal:
+                refusals.append(refusal)
+    if not heard:
+        raise refusals[0]
+    return heard
+
+
+def _check_unlocked(store: Store, profile: Profile) -> None:
+    if lockout.seconds_left(profile.lock, now := time.time()):
+        with store.writing() as connection:
+            trail.record(connection, profile_named(connection, profile.name).id, "verify", None, now)
         raise lockout.refusal(profile, now)
-    return decision
+
+
+def _still_there(connection: sa.Connection, scored: Profile) -> Profile:
+    profile = profiles_named(connection, scored.name).get(scored.system)
+    if not profile or scored.version_id not in profiles.history(connection, profile.id, scored.system):
+        raise StoreError(f"The voiceprint of {scored.name!r} was replaced meanwhile. Try again.")
+    return profile
+
+
+def _settle(connection: sa.Connection, profile: Profile, decision: Decision) -> Decision | None:
+    """Record and count the attempt. None if the name is locked by now: the result is then not told.
+
+    Attempts are scored side by side but settled one at a time, so a burst gets no more tries than a queue.
+    """
+    locked = lockout.seconds_left(profile.lock, now := time.time())
+    trail.record(connection, profile.id, "verify", None if locked else decision, now)
+    if locked:
+        return None
+    until = lockout.count_attempt(connection, profile, now, accepted=decision.accepted)
+    return replace(decision, locked_until=trail.moment(until)) if until else decision

@@ -8,10 +8,15 @@ import sqlalchemy as sa
 
 from voxkernel import archive
 from voxkernel.errors import BadRequest, StoreError, UnknownName
+from voxkernel.service import trail
 from voxkernel.store import profiles
 from voxkernel.store.profiles import Profile, Version
+from voxkernel.system.model import PASSPHRASE, SPEAKER
+from voxkernel.system.prompts import Prompts
 from voxkernel.system.voice import Voice
 
+PROMPTS = "prompts"
+SYSTEMS = {SPEAKER: "free speech", PASSPHRASE: "a pass-phrase", PROMPTS: "prompts"}  # that one name may hold
 MAX_NAME_LENGTH = 200
 # Controls, lone surrogates (bytes that were not text), and line and paragraph separators.
 _FORBIDDEN_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
@@ -34,17 +39,31 @@ def clean_name(name: str) -> str:
     return name
 
 
-def profile_named(connection: sa.Connection, name: str) -> Profile:
-    profile = profiles.find(connection, name)
-    if profile is None:
+def profiles_named(connection: sa.Connection, name: str) -> dict[str, Profile]:
+    """The person's voiceprints, by system, in the order of SYSTEMS."""
+    if not (held := profiles.find(connection, name)):
         raise UnknownName(f"Nobody is enrolled as {name!r}. See `voxkernel speakers list`, or enrol first.")
-    return profile
+    return {system: held[system] for system in SYSTEMS if system in held}
+
+
+def profile_named(connection: sa.Connection, name: str, system: str | None = None) -> Profile:
+    """The person with their voiceprint of this system, or else with their first."""
+    held = profiles_named(connection, name)
+    if system and system not in held:
+        kinds = " and ".join(SYSTEMS[each] for each in held)
+        raise BadRequest(f"{name!r} is enrolled for {kinds}, not for {SYSTEMS[system]}. Enrol that first.")
+    return held[system or next(iter(held))]
+
+
+def job_of(system: str) -> str:
+    """Which of a model's systems scores it: each prompt is a pass-phrase of one word."""
+    return PASSPHRASE if system == PROMPTS else system
 
 
 def still_scored_alike(connection: sa.Connection, before: Profile) -> Profile:
     """The profile as it is now, provided that what was heard for it earlier still fits."""
-    profile = profile_named(connection, before.name)
-    if (profile.model, profile.system) != (before.model, before.system):
+    profile = profiles_named(connection, before.name).get(before.system)
+    if not profile or profile.model != before.model:
         raise StoreError(f"{before.name!r} was enrolled anew with another model meanwhile. Try again.")
     return profile
 
@@ -53,7 +72,7 @@ def current_voices(connection: sa.Connection, people: Sequence[Profile]) -> Iter
     """(version id, voice), in any order."""
     names = {profile.version_id: profile.name for profile in people}
     for version_id, data in profiles.voiceprints(connection, list(names)):
-        yield version_id, unpack_voice(data, names[version_id])
+        yield version_id, unpack_voice(data, names[version_id], Voice)
 
 
 def current_voice(connection: sa.Connection, profile: Profile) -> Voice:
@@ -61,23 +80,37 @@ def current_voice(connection: sa.Connection, profile: Profile) -> Voice:
     return voice
 
 
+def current_prompts(connection: sa.Connection, profile: Profile) -> Prompts:
+    [(_, data)] = profiles.voiceprints(connection, [profile.version_id])
+    return unpack_voice(data, profile.name, Prompts)
+
+
 def save_voice(
-    connection: sa.Connection, profile_id: int, model: str, voice: Voice, cause: str, score: float | None
+    connection: sa.Connection,
+    profile_id: int,
+    system: str,
+    model: str,
+    voice: Voice | Prompts,
+    *,
+    cause: str,
+    verb: str,
+    score: float | None = None,
 ) -> None:
-    """Store it as the profile's next version, made by the model with this digest."""
-    number = 1 + max((each.number for each in profiles.history(connection, profile_id).values()), default=0)
-    files, seconds = voice.voiceprint.files, round(voice.voiceprint.quality.seconds, 2)
+    """Store it as the person's next version, made by the model with this digest, and put that on record."""
+    prints = list(voice.words.values()) if isinstance(voice, Prompts) else [voice.voiceprint]
     version = Version(
-        number=number,
+        number=profiles.next_number(connection, profile_id),
+        system=system,
         cause=cause,
         time=time.time(),
         score=score,
-        files=files,
-        speech_seconds=seconds,
+        files=sum(each.files for each in prints),
+        speech_seconds=round(sum(each.quality.seconds for each in prints), 2),
         model=model,
     )
     profiles.add_version(connection, profile_id, version, archive.pack(voice))
+    trail.record_change(connection, profile_id, verb, version.number, score)
 
 
-def unpack_voice(data: bytes, name: str, where: str = "The store") -> Voice:
-    return archive.unpack(data, Voice, source=f"{where}: the voiceprint of {name!r}")
+def unpack_voice[Item](data: bytes, name: str, expected: type[Item], where: str = "The store") -> Item:
+    return archive.unpack(data, expected, source=f"{where}: the voiceprint of {name!r}")

@@ -1,19 +1,18 @@
 """Teach, recognise and look after each user's words."""
 
-import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self
 
 from cachetools import LRUCache, cached
 
 from voxkernel.archive import pack, unpack
 from voxkernel.audio.decode import as_clip, clip_name
-from voxkernel.audio.recording import Audio, Clip
+from voxkernel.audio.recording import Audio
 from voxkernel.cache import Cache
-from voxkernel.corpus.corpora import read_words
 from voxkernel.errors import BadRequest, UnknownName, UnusableAudio
 from voxkernel.parallel.pool import one_blas_thread
+from voxkernel.service.examples import Examples, as_pairs
 from voxkernel.service.voices import clean_name
 from voxkernel.store.backends import Location
 from voxkernel.store.database import Store
@@ -25,10 +24,7 @@ from voxkernel.words.results import Lesson, Recognition, Refusal, Skipped, TakeE
 from voxkernel.words.spotting import Command, Listening, commands
 from voxkernel.words.streams import Stream, follow
 from voxkernel.words.teaching import read_word, taught
-from voxkernel.words.vocabulary import MAX_TAKES, Vocabulary
-
-# A folder of WORD/*.ext or a table with path and word; (word, audio) pairs; or each word's list of audio.
-type Examples = str | os.PathLike[str] | Iterable[tuple[str, Audio]] | Mapping[str, list[Audio]]
+from voxkernel.words.vocabulary import Vocabulary
 
 RUNNERS_UP = 3
 _REMEMBERED = 16  # fitted recognisers
@@ -56,7 +52,7 @@ class Words:
     @one_blas_thread
     def teach(self, user: str, examples: Examples, *, channel: int | None = None) -> Lesson:
         """Add words or takes. Unusable takes are skipped and listed; if all are, that is an error."""
-        user, pairs = clean_name(user), _pairs(examples, channel)
+        user, pairs = clean_name(user), as_pairs(examples, channel)
         bands = self._unpacked(user, self._stored.get(user)).bands
         heard, unusable, errors = [], [], []
         for word, clip in pairs:
@@ -198,24 +194,6 @@ class Words:
         return UnknownName(
             f"{user!r} has no words in {self.store.label}. Check the name and store, or use `words teach`."
         )
-
-
-def _pairs(examples: Examples, channel: int | None) -> list[tuple[str, Clip]]:
-    given: Iterable[tuple[str, Audio]]
-    if isinstance(examples, str | os.PathLike):
-        given = read_words(examples)
-    elif isinstance(examples, Mapping):
-        given = [
-            (word, audio)
-            for word, takes in examples.items()
-            for audio in (takes if isinstance(takes, list) else [takes])
-        ]
-    else:
-        given = examples
-    pairs = [(clean_name(word), as_clip(audio, channel)) for word, audio in given]
-    if not 1 <= len(pairs) <= MAX_TAKES:
-        raise BadRequest(f"Teach 1 to {MAX_TAKES} takes, not {len(pairs)}.")
-    return pairs
 
 
 def _least(min_confidence: float, forced: bool) -> float:

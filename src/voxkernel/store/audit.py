@@ -1,4 +1,4 @@
-"""The trail of decisions: when, about whom, and with what score. Never any audio."""
+"""The trail of decisions and changes: when, about whom, by whom, and with what score. Never any audio."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, fields
 import sqlalchemy as sa
 
 from voxkernel.store.schema import audit, profiles
+
+DECIDING = ("verify", "identify")  # every other verb is a change to a person
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,9 +18,13 @@ class Event:
     score: float | None = None
     threshold: float | None = None
     far: float | None = None
+    reason: str | None = None
+    version: int | None = None
+    caller: str | None = None
 
 
 _COLUMNS = [audit.c[field.name] for field in fields(Event)]
+_IS_DECISION = audit.c.verb.in_(DECIDING)
 
 
 def add(connection: sa.Connection, profile_id: int | None, events: Iterable[Event]) -> None:
@@ -26,23 +32,38 @@ def add(connection: sa.Connection, profile_id: int | None, events: Iterable[Even
         connection.execute(audit.insert(), rows)
 
 
-def forget_before(connection: sa.Connection, time: float) -> None:
-    connection.execute(audit.delete().where(audit.c.time < time))
+def forget_decisions_before(connection: sa.Connection, time: float) -> None:
+    connection.execute(audit.delete().where(audit.c.time < time, _IS_DECISION))
 
 
 def events_of(connection: sa.Connection, profile_id: int | None) -> list[Event]:
-    """One person's events, or with None the searches that found nobody; oldest first."""
+    """One person's events, or with None those about nobody; oldest first."""
     query = sa.select(*_COLUMNS).where(audit.c.profile_id == profile_id).order_by(audit.c.time, audit.c.id)
     return [Event(**row) for row in connection.execute(query).mappings()]
 
 
 def latest(
-    connection: sa.Connection, profile_id: int | None, *, since: float, limit: int
-) -> list[tuple[str | None, Event]]:
-    """(name, event) for the last events of one person, or with None of everybody; oldest first."""
-    query = sa.select(profiles.c.name, *_COLUMNS).select_from(audit.outerjoin(profiles))
+    connection: sa.Connection,
+    profile_id: int | None,
+    *,
+    decisions_since: float,
+    limit: int,
+    before: int | None = None,
+    decisions: bool | None = None,
+) -> list[tuple[int, str | None, Event]]:
+    """(id, name, event) for the last events of one person, or with None of everybody; oldest first.
+
+    `before` is an event's id. `decisions` keeps those alone or, if False, the changes alone.
+    """
+    query = sa.select(audit.c.id, profiles.c.name, *_COLUMNS).select_from(audit.outerjoin(profiles))
+    query = query.where(~_IS_DECISION | (audit.c.time >= decisions_since))
     if profile_id is not None:
         query = query.where(audit.c.profile_id == profile_id)
-    query = query.where(audit.c.time >= since).order_by(audit.c.time.desc(), audit.c.id.desc()).limit(limit)
+    if decisions is not None:
+        query = query.where(_IS_DECISION if decisions else ~_IS_DECISION)
+    if before is not None:  # an import adds old events with new ids, so the order is by time
+        time = sa.select(audit.c.time).where(audit.c.id == before).correlate(None).scalar_subquery()
+        query = query.where(sa.tuple_(audit.c.time, audit.c.id) < sa.tuple_(time, sa.literal(before)))
+    query = query.order_by(audit.c.time.desc(), audit.c.id.desc()).limit(limit)
     rows = [dict(row) for row in connection.execute(query).mappings()]
-    return [(row.pop("name"), Event(**row)) for row in reversed(rows)]
+    return [(row.pop("id"), row.pop("name"), Event(**row)) for row in reversed(rows)]

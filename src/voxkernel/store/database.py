@@ -14,7 +14,7 @@ from voxkernel.errors import StoreError, UnknownName
 from voxkernel.store import erasure
 from voxkernel.store.backends import Location, Sqlite, backend_at
 
-REVISION = "0002"  # revisions are numbered, so one that is later than this is from a newer release
+REVISION = "0003"  # revisions are numbered, so one that is later than this is from a newer release
 VERSION_TABLE = "voxkernel_schema"
 _opening = threading.Lock()
 

@@ -1,15 +1,16 @@
-"""Who is enrolled, and the numbered versions of each voiceprint."""
+"""Who is enrolled, and the numbered versions of their voiceprints."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from enum import StrEnum
+from typing import Any
 
 import sqlalchemy as sa
 
 from voxkernel.store import erasure
-from voxkernel.store.schema import audit, profiles, state, versions
+from voxkernel.store.schema import audit, challenges, fingerprints, profiles, state, versions, voices
 
-RECENT_VERSIONS = 10  # kept besides the enrolment
+RECENT_VERSIONS = 10  # of each voiceprint, kept besides its enrolment
 _IDS_PER_QUERY = 200
 
 
@@ -22,19 +23,29 @@ class Cause(StrEnum):
 
 
 @dataclass(frozen=True)
+class Lock:
+    rejections: int = 0  # in a row
+    locked_until: float | None = None
+    rejected_at: float | None = None  # the last time
+
+
+@dataclass(frozen=True)
 class Profile:
-    id: int
+    """A person, with one of their voiceprints."""
+
+    id: int  # the person's
     name: str
-    system: str  # "speaker" or "passphrase"
+    system: str  # "speaker", "passphrase" or "prompts"
     model: str  # its digest
     version_id: int  # of the current voiceprint; never reused, so compare it to learn if anything changed
-    rejections: int  # in a row
-    locked_until: float | None
+    last_version: int  # the highest number that any of the person's versions has had
+    lock: Lock
 
 
 @dataclass(frozen=True, kw_only=True)
 class Version:
-    number: int  # from 1, the enrolment
+    number: int  # from 1, over all of a person's voiceprints
+    system: str
     cause: str
     time: float
     score: float | None  # of the recording that caused it, against the version before
@@ -44,36 +55,40 @@ class Version:
 
 
 _VERSION_COLUMNS = [versions.c[field.name] for field in fields(Version)]
+_PROFILES = sa.select(
+    *profiles.c["id", "name"],
+    *voices.c["system", "model", "version_id"],
+    *profiles.c["last_version", "rejections", "locked_until", "rejected_at"],
+).join_from(profiles, voices)
 
 
-def find(connection: sa.Connection, name: str) -> Profile | None:
-    row = connection.execute(profiles.select().where(profiles.c.name == name)).first()
-    return None if row is None else Profile(*row)
+def find(connection: sa.Connection, name: str) -> dict[str, Profile]:
+    """The name's voiceprints by system; empty if nobody has it."""
+    return {each.system: each for each in _read(connection, _PROFILES.where(profiles.c.name == name))}
 
 
 def everyone(connection: sa.Connection) -> list[Profile]:
-    """In order of name, whatever the database's collation."""
-    return sorted((Profile(*row) for row in connection.execute(profiles.select())), key=lambda p: p.name)
+    """Every voiceprint, in order of name, whatever the database's collation."""
+    return sorted(_read(connection, _PROFILES), key=lambda each: each.name)
 
 
-def with_ids(connection: sa.Connection, profile_ids: Sequence[int]) -> Iterator[Profile]:
+def with_ids(connection: sa.Connection, system: str, profile_ids: Sequence[int]) -> Iterator[Profile]:
     """Those of them that exist, in any order."""
     for first in range(0, len(profile_ids), _IDS_PER_QUERY):
         wanted = profiles.c.id.in_(profile_ids[first : first + _IDS_PER_QUERY])
-        yield from (Profile(*row) for row in connection.execute(profiles.select().where(wanted)).all())
+        yield from _read(connection, _PROFILES.where(wanted, voices.c.system == system))
 
 
 def roll(connection: sa.Connection, system: str, model: str) -> dict[int, int]:
     """The current version's id by the profile's, in order, for everybody with this system and model."""
-    wanted = profiles.c.system == system, profiles.c.model == model
-    query = sa.select(profiles.c.id, profiles.c.version_id).where(*wanted).order_by(profiles.c.id)
-    return dict(connection.execute(query).all())
+    query = sa.select(*voices.c["profile_id", "version_id"]).filter_by(system=system, model=model)
+    return dict(connection.execute(query.order_by(voices.c.profile_id)).all())
 
 
 def latest(connection: sa.Connection, system: str, model: str, count: int) -> list[Profile]:
     """The last `count` people who were enrolled with this system and model."""
-    wanted = profiles.select().where(profiles.c.system == system, profiles.c.model == model)
-    return [Profile(*row) for row in connection.execute(wanted.order_by(profiles.c.id.desc()).limit(count))]
+    wanted = _PROFILES.where(voices.c.system == system, voices.c.model == model)
+    return _read(connection, wanted.order_by(voices.c.profile_id.desc()).limit(count))
 
 
 def generation(connection: sa.Connection) -> int:
@@ -81,36 +96,43 @@ def generation(connection: sa.Connection) -> int:
     return int(connection.scalars(sa.select(state.c.generation)).one())
 
 
-def start(connection: sa.Connection, name: str, system: str, model: str) -> int:
-    """The id of a profile with no versions and no lock: a new one, or the name's own, emptied."""
-    values = {"system": system, "model": model, "version_id": None, "rejections": 0, "locked_until": None}
-    if profile := find(connection, name):
-        connection.execute(versions.delete().where(versions.c.profile_id == profile.id))
-        connection.execute(profiles.update().where(profiles.c.id == profile.id), values)
-        return profile.id
-    return _insert(connection, profiles, {"name": name, **values})
+def start(connection: sa.Connection, name: str) -> int:
+    """The person's id. Somebody new must get a version in the same transaction."""
+    known = connection.scalar(sa.select(profiles.c.id).where(profiles.c.name == name))
+    return int(known or _insert(connection, profiles, {"name": name, "rejections": 0}))
+
+
+def next_number(connection: sa.Connection, profile_id: int) -> int:
+    return 1 + int(connection.scalars(sa.select(profiles.c.last_version).filter_by(id=profile_id)).one())
+
+
+def use_up_numbers(connection: sa.Connection, profile_id: int, last: int) -> None:
+    behind = profiles.c.id == profile_id, profiles.c.last_version < last
+    connection.execute(profiles.update().where(*behind).values(last_version=last))
 
 
 def add_version(connection: sa.Connection, profile_id: int, version: Version, voiceprint: bytes) -> None:
     """Make this the current voiceprint. Old versions go, but not the first, nor the last one appended."""
     values = {"profile_id": profile_id, "voiceprint": voiceprint, **asdict(version)}
-    _set_current(connection, profile_id, _insert(connection, versions, values))
-    kept = history(connection, profile_id)
+    _set_current(connection, profile_id, version.system, _insert(connection, versions, values))
+    use_up_numbers(connection, profile_id, version.number)
+    kept = history(connection, profile_id, version.system)
     enrolments = [key for key, each in kept.items() if each.cause in tuple(Cause)]
     stale = set(list(kept)[1:-RECENT_VERSIONS]) - set(enrolments[-1:])
     if stale:
         connection.execute(versions.delete().where(versions.c.id.in_(stale)))
 
 
-def history(connection: sa.Connection, profile_id: int) -> dict[int, Version]:
-    """The versions that are kept, by id, oldest first."""
+def history(connection: sa.Connection, profile_id: int, system: str | None = None) -> dict[int, Version]:
+    """The versions that are kept, of one voiceprint or of all, by id, oldest first."""
     query = sa.select(versions.c.id, *_VERSION_COLUMNS).where(versions.c.profile_id == profile_id)
+    query = query.where(versions.c.system == system) if system else query
     return dict(map(_keyed_version, connection.execute(query.order_by(versions.c.number)).mappings()))
 
 
 def current_versions(connection: sa.Connection) -> dict[int, Version]:
-    """Everybody's current version, by id."""
-    query = sa.select(versions.c.id, *_VERSION_COLUMNS).where(versions.c.id == profiles.c.version_id)
+    """Everybody's current versions, by id."""
+    query = sa.select(versions.c.id, *_VERSION_COLUMNS).where(versions.c.id == voices.c.version_id)
     return dict(map(_keyed_version, connection.execute(query).mappings()))
 
 
@@ -122,27 +144,37 @@ def voiceprints(connection: sa.Connection, version_ids: Sequence[int]) -> Iterat
             yield row.id, row.voiceprint
 
 
-def revert(connection: sa.Connection, profile_id: int, version_id: int) -> None:
+def revert(connection: sa.Connection, profile_id: int, system: str, version_id: int) -> None:
     """Make a kept version the current one, and forget those after it."""
-    connection.execute(
-        versions.delete().where(versions.c.profile_id == profile_id, versions.c.id > version_id)
-    )
-    _set_current(connection, profile_id, version_id)
+    later = versions.delete().where(versions.c.id > version_id)
+    connection.execute(later.filter_by(profile_id=profile_id, system=system))
+    _set_current(connection, profile_id, system, version_id)
 
 
-def set_lock(connection: sa.Connection, profile_id: int, rejections: int, locked_until: float | None) -> None:
-    values = {"rejections": rejections, "locked_until": locked_until}
-    connection.execute(profiles.update().where(profiles.c.id == profile_id), values)
+def drop(connection: sa.Connection, profile: Profile) -> None:
+    """Remove one of a person's voiceprints, with its versions."""
+    for table in (voices, versions):
+        connection.execute(table.delete().filter_by(profile_id=profile.id, system=profile.system))
+    _advance(connection)
+
+
+def set_lock(connection: sa.Connection, profile_id: int, lock: Lock) -> None:
+    connection.execute(profiles.update().where(profiles.c.id == profile_id), asdict(lock))
 
 
 def delete(connection: sa.Connection, profile_ids: Iterable[int]) -> None:
-    """Remove these people, their versions and their audit trail. Call it inside `Store.erasing`."""
+    """Remove these people, and every row about them. Call it inside `Store.erasing`."""
     for profile_id in profile_ids:
-        connection.execute(audit.delete().where(audit.c.profile_id == profile_id))
-        connection.execute(versions.delete().where(versions.c.profile_id == profile_id))
+        for table in (audit, challenges, fingerprints, voices, versions):
+            connection.execute(table.delete().where(table.c.profile_id == profile_id))
         connection.execute(profiles.delete().where(profiles.c.id == profile_id))
     erasure.rewrite(connection, profiles)
     _advance(connection)
+
+
+def _read(connection: sa.Connection, query: sa.Executable) -> list[Profile]:
+    rows: Sequence[Any] = connection.execute(query).all()
+    return [Profile(*row[:6], lock=Lock(*row[6:])) for row in rows]  # type: ignore[misc]
 
 
 def _insert(connection: sa.Connection, table: sa.Table, values: dict[str, object]) -> int:
@@ -156,11 +188,10 @@ def _keyed_version(row: sa.RowMapping) -> tuple[int, Version]:
     return values.pop("id"), Version(**values)
 
 
-def _set_current(connection: sa.Connection, profile_id: int, version_id: int) -> None:
-    model = sa.select(versions.c.model).where(versions.c.id == version_id).scalar_subquery()
-    connection.execute(
-        profiles.update().where(profiles.c.id == profile_id).values(version_id=version_id, model=model)
-    )
+def _set_current(connection: sa.Connection, profile_id: int, system: str, version_id: int) -> None:
+    connection.execute(voices.delete().filter_by(profile_id=profile_id, system=system))
+    chosen = sa.select(*versions.c["profile_id", "system", "model", "id"]).filter_by(id=version_id)
+    connection.execute(voices.insert().from_select(list(voices.c), chosen))
     _advance(connection)
 
 

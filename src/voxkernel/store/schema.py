@@ -35,12 +35,22 @@ profiles = sa.Table(
     metadata,
     sa.Column("id", _Serial, primary_key=True),
     sa.Column("name", sa.Text, nullable=False, unique=True),
-    sa.Column("system", sa.Text, nullable=False),
-    sa.Column("model", sa.Text, sa.ForeignKey("models.digest"), nullable=False, index=True),
-    sa.Column("version_id", sa.BigInteger),  # null only inside the transaction that enrols
     sa.Column("rejections", sa.Integer, nullable=False),
     sa.Column("locked_until", sa.Double),
+    sa.Column("rejected_at", sa.Double),
+    sa.Column("last_version", sa.Integer, nullable=False, server_default="0"),  # no number is used twice
     sqlite_autoincrement=True,
+)
+
+# A person's current voiceprint of each kind: free speech, a pass-phrase, prompts.
+voices = sa.Table(
+    "voices",
+    metadata,
+    sa.Column("profile_id", sa.BigInteger, sa.ForeignKey("profiles.id"), primary_key=True),
+    sa.Column("system", sa.Text, primary_key=True),
+    sa.Column("model", sa.Text, sa.ForeignKey("models.digest"), nullable=False),
+    sa.Column("version_id", sa.BigInteger, nullable=False),
+    sa.Index("ix_voices_model", "model", "system", "profile_id"),
 )
 
 versions = sa.Table(
@@ -56,6 +66,7 @@ versions = sa.Table(
     sa.Column("speech_seconds", sa.Double, nullable=False),
     sa.Column("voiceprint", ErasableBytes, nullable=False),
     sa.Column("model", sa.Text, index=True),
+    sa.Column("system", sa.Text),
     sa.UniqueConstraint("profile_id", "number"),
     sqlite_autoincrement=True,  # an id is never used twice, so it names one voiceprint for ever
 )
@@ -71,6 +82,30 @@ audit = sa.Table(
     sa.Column("score", sa.Double),
     sa.Column("threshold", sa.Double),
     sa.Column("far", sa.Double),
+    sa.Column("reason", sa.Text),
+    sa.Column("version", sa.Integer),
+    sa.Column("caller", sa.Text),
+)
+
+fingerprints = sa.Table(
+    "fingerprints",
+    metadata,
+    sa.Column("id", _Serial, primary_key=True),
+    sa.Column("profile_id", sa.BigInteger, sa.ForeignKey("profiles.id"), nullable=False, index=True),
+    sa.Column("vouched", sa.Boolean, nullable=False),
+    sa.Column("seconds", sa.Double, nullable=False),
+    sa.Column("archive", ErasableBytes, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+challenges = sa.Table(
+    "challenges",
+    metadata,
+    sa.Column("token", sa.Text, primary_key=True),
+    sa.Column("profile_id", sa.BigInteger, sa.ForeignKey("profiles.id"), nullable=False, index=True),
+    sa.Column("version_id", sa.BigInteger, nullable=False),
+    sa.Column("words", sa.Text, nullable=False),  # their places among the person's prompts, such as "4 0 7"
+    sa.Column("expires", sa.Double, nullable=False),
 )
 
 vocabularies = sa.Table(

@@ -1,6 +1,6 @@
 """Each user's taught words, as opaque bytes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -41,10 +41,7 @@ class Vocabularies:
         """Erase a user's vocabulary. False if there was none."""
         try:
             with self.store.erasing() as connection:
-                found = connection.execute(vocabularies.delete().where(vocabularies.c.name == user)).rowcount
-                if found:
-                    erasure.rewrite(connection, vocabularies)
-                return bool(found)
+                return delete(connection, [user])
         except NoStore:
             return False
 
@@ -63,6 +60,16 @@ def users(connection: sa.Connection) -> list[str]:
 def find(connection: sa.Connection, user: str) -> bytes | None:
     query = sa.select(vocabularies.c.vocabulary).where(vocabularies.c.name == user)
     return connection.scalars(query).first()
+
+
+def delete(connection: sa.Connection, users: Iterable[str]) -> bool:
+    """Whether any of them had words. Call it inside `Store.erasing`."""
+    found = sum(
+        connection.execute(vocabularies.delete().where(vocabularies.c.name == x)).rowcount for x in users
+    )
+    if found:
+        erasure.rewrite(connection, vocabularies)
+    return bool(found)
 
 
 def put(connection: sa.Connection, user: str, vocabulary: bytes) -> None:

@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from voxkernel.archive import stored
-from voxkernel.arrays import Frames, Vector, total
+from voxkernel.arrays import Floats, Frames, Vector, total
 from voxkernel.audio.recording import Audio
-from voxkernel.errors import BadArchive, MissingSystem
-from voxkernel.frontend.fingerprint import Fingerprint, fingerprint
+from voxkernel.errors import BadArchive, MissingSystem, MixedSpeakers
+from voxkernel.frontend.copies import Probe, probes_of
+from voxkernel.frontend.fingerprint import Fingerprint, Spectrogram, joined
 from voxkernel.frontend.speech import ConditionRule, Speech, speech_pieces, with_condition
+from voxkernel.frontend.stretches import MOST_STRETCHES, Stretch, stretches_of
 from voxkernel.passphrase.takes import find_take
+from voxkernel.system.talkers import detector
 from voxkernel.verifiers.cosine import vector_sum_of
 from voxkernel.verifiers.fused import Fused, Observation
 
@@ -19,9 +22,7 @@ from voxkernel.verifiers.fused import Fused, Observation
 # stored voiceprint's score needs a new one, beside the old code. `tests/released` pins the scores.
 VERSION = 1
 
-_STRETCH_FRAMES = 200  # of speech: short enough to fall inside one talker's turn
-_SHORTEST_STRETCH_FRAMES = 150
-MIN_STRETCHES, _MAX_STRETCHES = 4, 32
+_MAX_PROBES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,9 @@ class ObservedFile:
 
     observation: Observation
     fingerprint: Fingerprint
-    stretches: Sequence[Observation] = ()  # short ones from all over it, to look for a second talker in
+    several_talkers: bool = False
+    stretches: Sequence[Observation] = ()  # if asked for: all of it, a second or so at a time
+    probes: Sequence[Probe] = ()  # to look for earlier copies of it with
 
     @property
     def source(self) -> str:
@@ -60,16 +63,37 @@ class Extractor:
         """Raises UnusableAudio, with the cause, for whatever must not be scored."""
         return total(self._observe(speech, wideband_voiceprints) for speech in self.find_speech(audio))
 
+    def observe_one_talker(self, audio: Audio) -> Observation:
+        """`observe`, but it raises MixedSpeakers if several people talk."""
+        pieces = ((self._observe(speech), self._track(speech)) for speech in self.find_speech(audio))
+        whole, track = next(pieces)
+        tracks = [track]
+        for observation, track in pieces:
+            whole += observation
+            tracks.append(track)
+        if detector().has_several(np.concatenate(tracks)):
+            raise several_talkers(whole.source)
+        return whole
+
     def observe_file(self, audio: Audio, *, stretches: bool = False) -> ObservedFile:
-        """`observe`, with a fingerprint and perhaps stretches. The audio is read only once."""
-        pieces = self.find_speech(audio)
-        whole, opening, cuts = None, None, []
-        for speech in pieces:
-            piece = self._observe(speech)
-            whole, opening = whole + piece if whole else piece, opening or fingerprint(speech)
-            cuts += [self.verifier.observe(stretch) for stretch in self._cut(speech)] if stretches else []
-        assert whole and opening  # or finding the speech would have refused
-        return ObservedFile(whole, opening, _spread(cuts))
+        """`observe`, with what shows a copy or a second talker. The audio is read only once."""
+        whole, prints, probes, tracks, cuts = None, [], [], [], list[Observation]()
+        for speech in self.find_speech(audio):
+            piece, spectrogram = self._observe(speech), Spectrogram.of(speech)
+            whole = whole + piece if whole else piece
+            prints.append(spectrogram.fingerprint())
+            probes += probes_of(spectrogram)
+            tracks.append(self._track(speech))
+            cuts += map(self.verifier.observe, self._stretches(speech) if stretches else ())
+            _join_shortest(cuts)
+        assert whole  # or finding the speech would have refused
+        several = detector().has_several(np.concatenate(tracks))
+        return ObservedFile(whole, joined(prints), several, cuts, probes[:: -(-len(probes) // _MAX_PROBES)])
+
+    def observe_briefly(self, audio: Audio) -> ObservedFile:
+        """As much of `observe_file` as adaptation needs, for lists of many thousand recordings."""
+        file = self.observe_file(audio, stretches=True)
+        return replace(file, fingerprint=file.fingerprint.opening, probes=())
 
     def frames(self, audio: Audio) -> Frames:
         """The speech as the first part that scores audio of its bandwidth sees it (T, D)."""
@@ -91,19 +115,11 @@ class Extractor:
         observation = self.verifier.observe(speech, wideband_voiceprints=wideband_voiceprints)
         return replace(observation, source=speech.recording.source)
 
-    def _cut(self, speech: Speech) -> Iterator[Speech]:
-        frames, recording = np.flatnonzero(speech.mask), speech.recording
-        if len(frames) < MIN_STRETCHES * _SHORTEST_STRETCH_FRAMES:
-            return
-        hop = recording.rate // 100
-        for own in _spread(np.array_split(frames, max(len(frames) // _STRETCH_FRAMES, MIN_STRETCHES))):
-            samples = slice(own[0] * hop, own[-1] * hop + recording.rate // 40)
-            other_side = None if recording.other_side is None else recording.other_side[samples]
-            yield Speech(
-                replace(recording, samples=recording.samples[samples], other_side=other_side),
-                speech.mask[own[0] : own[-1] + 1],
-                replace(speech.quality, seconds=len(own) / 100),
-            )
+    def _stretches(self, speech: Speech) -> list[Stretch]:
+        return stretches_of(speech)
+
+    def _track(self, speech: Speech) -> Floats:
+        return detector().track(speech)
 
 
 @stored("phrase-extractor")
@@ -114,10 +130,22 @@ class PhraseExtractor(Extractor):
     def find_speech(self, audio: Audio) -> Iterator[Speech]:
         yield find_take(audio, min_seconds=self.min_seconds)
 
-    def _cut(self, speech: Speech) -> Iterator[Speech]:
-        return iter(())
+    def _stretches(self, speech: Speech) -> list[Stretch]:
+        return []
+
+    def _track(self, speech: Speech) -> Floats:
+        return np.zeros(0)
 
 
-def _spread[Item](items: Sequence[Item]) -> list[Item]:
-    count = min(len(items), _MAX_STRETCHES)
-    return [items[index * len(items) // count] for index in range(count)]
+def several_talkers(source: str) -> MixedSpeakers:
+    return MixedSpeakers(
+        f"{source}: several people seem to talk in it, so no one answer would be true. Give one person's "
+        "speech: a timeline of who speaks when shows where to cut."
+    )
+
+
+def _join_shortest(stretches: list[Observation]) -> None:
+    """Join neighbours until few enough are left, so that they still cover all of a long recording."""
+    while len(stretches) > MOST_STRETCHES:
+        at = int(np.convolve([each.quality.seconds for each in stretches], [1, 1], "valid").argmin())
+        stretches[at : at + 2] = [total(stretches[at : at + 2])]

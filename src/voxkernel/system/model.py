@@ -10,6 +10,7 @@ from typing import Any
 from voxkernel import archive
 from voxkernel.embedders.onnx import EMBEDDED
 from voxkernel.errors import BadRequest, MissingSystem
+from voxkernel.outputs import atomic_path
 from voxkernel.system.system import System
 
 SPEAKER, PASSPHRASE = "speaker", "passphrase"  # the jobs that a model may have a system for
@@ -57,7 +58,7 @@ class Model:
         return archive.pack(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        with archive.atomic_path(path) as scratch:
+        with atomic_path(path, may_replace="model") as scratch:
             scratch.write_bytes(self.to_bytes())
 
     def system(self, name: str = SPEAKER) -> System:

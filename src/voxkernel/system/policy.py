@@ -1,7 +1,6 @@
 """What a system asks of an enrolment, and how readily its profiles adapt.
 
-A stranger's voice in a profile lets that stranger in. But an honest owner must very rarely be refused, so
-only plain cases are, and a doubtful one gets a warning.
+A stranger's voice in a profile lets that stranger in, so a doubtful case is refused before anything is saved.
 """
 
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from voxkernel.arrays import Scores, total
 from voxkernel.errors import BadRequest, MixedSpeakers, RepeatedAudio
 from voxkernel.frontend.fingerprint import Fingerprint, likeness
 from voxkernel.passphrase.averaging import TAKES
-from voxkernel.system.extractors import MIN_STRETCHES, ObservedFile
+from voxkernel.system.extractors import ObservedFile
 from voxkernel.verifiers.fused import Observation, Voiceprint
 from voxkernel.verifiers.protocol import ONE_PAIR, score_all
 
@@ -24,11 +23,10 @@ if TYPE_CHECKING:
 SAME_RECORDING = 0.45  # likeness of fingerprints
 
 # Free speech: log likelihood ratios.
-DIFFERENT_PEOPLE = -4.0  # between files, which may be from different days
-DIFFERENT_TALKERS = -2.0  # between the most unlike parts of one file
-DOUBTFUL = -1.0
-# Takes: raw scores, in deviations of impostors. Calibration knows only whole enrolments.
-ODD_TAKE, DOUBTFUL_TAKE = 1.5, 2.5
+SAME_PERSON = 0.0  # what new recordings need against a profile
+DIFFERENT_PEOPLE = -3.0  # between the most unlike files of one call, or between a name's kinds of speech
+# Takes: a raw score, in deviations of impostors. Calibration knows only whole enrolments.
+ODD_TAKE = 2.0
 _MOST_COMPARED = 6  # other takes that each one is scored against
 
 
@@ -39,6 +37,7 @@ class Policy:
     subject: str = "voice"  # what a profile stands for, in messages
     fewest_files: int = 1  # of an enrolment
     advised_seconds: float = 15  # of speech in a profile
+    attempt_seconds: float | None = 5  # of speech in an ordinary login; None if as long as a take
     most_seconds: float = 20  # that one recording counts for in an update
     gate_far: float = 1e-5  # the share of strangers whom the current voiceprint would learn from
     enrolment_far: float = 1e-4  # and of whom the enrolment would agree
@@ -57,19 +56,15 @@ class Policy:
         """The one score of new files against a voiceprint."""
         return _score(system, voiceprint, [file.observation for file in files])
 
-    def check_files(
-        self, system: System, files: Sequence[ObservedFile], enrolled: Voiceprint | None
-    ) -> list[str]:
-        """Raise MixedSpeakers if the files hold a second voice, or return warnings if they may."""
-        warnings = [warning for file in files for warning in check_one_talker(system, file)]
-        warnings += _check_one_person(system, files)
-        if enrolled:
-            names = ", ".join(file.source for file in files)
-            finding = f"{names}: sounds like a different person from the one enrolled"
-            warnings += _judge(
-                self.score_files(system, enrolled, files), DIFFERENT_PEOPLE, finding, "Check the name"
+    def check_files(self, system: System, files: Sequence[ObservedFile], enrolled: Voiceprint | None) -> None:
+        """Raise MixedSpeakers if the files may hold a second voice."""
+        for file in files:
+            check_one_talker(file)
+        _check_one_person(system, files)
+        if enrolled and (score := self.score_files(system, enrolled, files)) < SAME_PERSON:
+            raise _mixed(
+                files, "does not sound enough like the person who is enrolled", score, "Check the name"
             )
-        return warnings
 
     def bounded(self, observation: Observation, enrolment: Voiceprint) -> Observation:
         """The observation, weighted so that it cannot swamp the profile that learns from it."""
@@ -87,19 +82,16 @@ class PhrasePolicy(Policy):
     def score_files(self, system: System, voiceprint: Voiceprint, files: Sequence[ObservedFile]) -> float:
         return min(_score(system, voiceprint, [file.observation]) for file in files)
 
-    def check_files(
-        self, system: System, files: Sequence[ObservedFile], enrolled: Voiceprint | None
-    ) -> list[str]:
+    def check_files(self, system: System, files: Sequence[ObservedFile], enrolled: Voiceprint | None) -> None:
         takes, verifier = [file.observation for file in files], system.extractor.verifier
         scores = score_all(verifier, [enrolled], takes)[0] if enrolled else _agreement(system, takes)
-        odd = int(scores.argmin())
-        message = (
-            f"{files[odd].source}: does not match the {'enrolled' if enrolled else 'other'} takes: another "
-            "phrase, another voice, or cut short. Record it again."
-        )
-        if scores[odd] < ODD_TAKE:
-            raise MixedSpeakers(f"{message} If it is right, use --force (force=True).")
-        return [f"{message} If it is right, all is well."] if scores[odd] < DOUBTFUL_TAKE else []
+        if scores.min() < ODD_TAKE:
+            odd = files[int(scores.argmin())]
+            raise MixedSpeakers(
+                f"{odd.source}: does not match the {'enrolled' if enrolled else 'other'} takes: "
+                "another phrase, another voice, or cut short. Record it again. If it is right, use --force "
+                "(force=True)."
+            )
 
     def bounded(self, observation: Observation, enrolment: Voiceprint) -> Observation:
         return observation
@@ -111,6 +103,7 @@ PASS_PHRASES = PhrasePolicy(
     subject="voice or phrase",
     fewest_files=TAKES,
     advised_seconds=0,
+    attempt_seconds=None,
     gate_far=3e-5,
     enrolment_far=1e-2,
     keep=0.7,
@@ -120,7 +113,7 @@ PASS_PHRASES = PhrasePolicy(
 
 
 def check_repeats(files: Sequence[ObservedFile], enrolled: Sequence[Fingerprint] = ()) -> None:
-    alike = likeness([*enrolled, *(file.fingerprint for file in files)])
+    alike = likeness([*enrolled, *(file.fingerprint.opening for file in files)])
     for later, earlier in np.argwhere(np.tril(alike, -1)[len(enrolled) :] > SAME_RECORDING):
         other = files[earlier - len(enrolled)].source if earlier >= len(enrolled) else "one that is enrolled"
         raise RepeatedAudio(
@@ -129,42 +122,35 @@ def check_repeats(files: Sequence[ObservedFile], enrolled: Sequence[Fingerprint]
         )
 
 
-def check_one_talker(system: System, file: ObservedFile) -> list[str]:
-    stretches = file.stretches
-    if len(stretches) < MIN_STRETCHES:
-        return []
-    # Stretches near the cut tend to hold a change of turn, and so both voices: leave them out.
-    fewer, more = (
-        [stretches[at] for at in group[: max(2, (len(group) + 1) // 2)]]
-        for group in two_groups(system, stretches, least=2)
-    )
-    score = _score(system, system.enroll(more), fewer)
-    finding = f"{file.source}: two people seem to talk in it, and either could then pass"
-    return _judge(score, DIFFERENT_TALKERS, finding, "Cut out one person's turns")
+def check_one_talker(file: ObservedFile) -> None:
+    if file.several_talkers:
+        raise MixedSpeakers(
+            f"{file.source}: two people seem to talk in it, and either could then pass. Cut out one person's "
+            "turns. If it is all one person, use --force (force=True)."
+        )
 
 
-def _check_one_person(system: System, files: Sequence[ObservedFile]) -> list[str]:
+def check_same_person(
+    system: System, voiceprint: Voiceprint, new: Observation, files: Sequence[ObservedFile], what: str
+) -> None:
+    """Between two kinds of speech under one name, such as a pass-phrase and free speech."""
+    if (score := _score(system, voiceprint, [new])) < DIFFERENT_PEOPLE:
+        raise _mixed(files[:3], f"sounds like a different person from the {what}", score, "Check the name")
+
+
+def _check_one_person(system: System, files: Sequence[ObservedFile]) -> None:
     if len(files) < 2:
-        return []
-    observations = [file.observation for file in files]
-    fewer, more = (
-        [observations[at] for at in sorted(group)] for group in two_groups(system, observations, least=1)
-    )
-    score = _score(system, system.enroll(more), fewer)
-    odd, rest = (", ".join(each.source for each in group) for group in (fewer, more))
-    finding = f"{odd}: sounds like a different person from {rest}"
-    return _judge(score, DIFFERENT_PEOPLE, finding, "Enrol one person's files only")
+        return
+    groups = _two_groups(system, [file.observation for file in files])
+    fewer, more = ([files[at] for at in sorted(group)] for group in groups)
+    score = _score(system, system.enroll([x.observation for x in more]), [x.observation for x in fewer])
+    if score < DIFFERENT_PEOPLE:
+        finding = f"sounds like a different person from {', '.join(file.source for file in more)}"
+        raise _mixed(fewer, finding, score, "Enrol one person's files only")
 
 
-def _judge(score: float, plain: float, finding: str, remedy: str) -> list[str]:
-    message = f"{finding} (score {score:.1f}). {remedy}."
-    if score < plain:
-        raise MixedSpeakers(f"{message} If it is all one person, use --force (force=True).")
-    return [f"{message} If it is all one person, all is well."] if score < DOUBTFUL else []
-
-
-def two_groups(system: System, observations: Sequence[Observation], *, least: int) -> list[list[int]]:
-    """The two groups, of `least` or more, that sound most unlike: the smaller first, each from its far end.
+def _two_groups(system: System, observations: Sequence[Observation]) -> list[list[int]]:
+    """The two groups that sound most unlike: the smaller first.
 
     Order the observations along the main axis of their scores, and cut where the mean score across is
     lowest. The scores are raw, since calibration flattens the low ones.
@@ -176,9 +162,16 @@ def two_groups(system: System, observations: Sequence[Observation], *, least: in
     np.fill_diagonal(scores, scores.max(axis=1))
     centred = scores - scores.mean(axis=0) - scores.mean(axis=1)[:, None] + scores.mean()
     order = np.linalg.eigh(centred)[1][:, -1].argsort().tolist()
-    cuts = range(least, len(order) - least + 1)
+    cuts = range(1, len(order))
     cut = min(cuts, key=lambda at: scores[np.ix_(order[:at], order[at:])].mean())
-    return sorted([order[:cut], order[cut:][::-1]], key=lambda group: (len(group), -min(group)))
+    return sorted([order[:cut], order[cut:]], key=lambda group: (len(group), -min(group)))
+
+
+def _mixed(files: Sequence[ObservedFile], finding: str, score: float, remedy: str) -> MixedSpeakers:
+    return MixedSpeakers(
+        f"{', '.join(file.source for file in files)}: {finding} (score {score:.1f}). {remedy}. "
+        "If it is all one person, use --force (force=True)."
+    )
 
 
 def _agreement(system: System, takes: Sequence[Observation]) -> Scores:

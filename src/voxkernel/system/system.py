@@ -1,7 +1,7 @@
 """A system: an extractor and its calibration, which turn raw scores into decisions."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,7 @@ from voxkernel.archive import stored
 from voxkernel.arrays import Doubles, Indices, Mask, Pairs, Scores, groups
 from voxkernel.audio.recording import Audio
 from voxkernel.errors import BadRequest, MissingSystem, UnsupportedRate
-from voxkernel.frontend.speech import ConditionRule
+from voxkernel.frontend.speech import ConditionRule, Quality
 from voxkernel.scoring.calibration import Calibration
 from voxkernel.scoring.metrics import Cost
 from voxkernel.scoring.trials import RawScores
@@ -41,6 +41,19 @@ class Decisions:
     far: Doubles  # the false-accept rate that the threshold means
     expected_frr: Doubles
     conditions: NDArray[np.str_]
+
+
+def check_rate(far: float) -> None:
+    if not 0 < far < 1:
+        raise BadRequest(f"far is a fraction between 0 and 1 (0.01 means 1%), not {far}.")
+
+
+def typical_trial(enrolled: Quality, tested: Quality) -> RawScores:
+    """A trial of this quality, to ask the calibration about."""
+    seconds, narrowband, snr_db = (
+        np.array([both]) for both in zip(astuple(enrolled), astuple(tested), strict=True)
+    )
+    return RawScores(np.zeros(1), seconds, snr_db, narrowband, np.zeros(1))
 
 
 @stored("system")
@@ -154,6 +167,17 @@ class System:
         names = np.array(self.condition_names)[trials.conditions]
         return Decisions(scores, thresholds, accepted, np.where(accepted, "", reasons), rates, frr, names)
 
+    def expected_frr(self, voiceprint: Voiceprint, far: float) -> float | None:
+        """For an ordinary attempt that sounds like the enrolment; None if that cannot be judged."""
+        quality = voiceprint.sides[0].quality
+        seconds = self.policy.attempt_seconds or quality.seconds / voiceprint.sides[0].files
+        trial = typical_trial(quality, replace(quality, seconds=seconds))
+        return (
+            float(self.judge(trial, far=far).expected_frr[0])
+            if self.calibrations[trial.conditions[0]]
+            else None
+        )
+
     def raw_at_far(self, far: float | Doubles, trials: RawScores) -> Scores:
         """Each trial's raw threshold. A rate past the calibration data is extrapolated."""
         cuts, rates = np.empty(len(trials)), np.broadcast_to(far, len(trials))
@@ -163,8 +187,7 @@ class System:
 
     def check_far(self, far: float, trials: RawScores | None = None) -> None:
         """Refuse a rate that these trials' conditions cannot support or, before any trials, that none can."""
-        if not 0 < far < 1:
-            raise BadRequest(f"far is a fraction between 0 and 1 (0.01 means 1%), not {far}.")
+        check_rate(far)
         if trials is None:
             smallest = min(calibration.smallest_far for calibration in self.calibrations if calibration)
         else:

@@ -13,17 +13,18 @@ import numpy as np
 from voxkernel.archive import stored
 from voxkernel.frontend.fingerprint import Fingerprint, likeness
 from voxkernel.frontend.speech import Quality
-from voxkernel.scoring.trials import MICROPHONE, RawScores
+from voxkernel.scoring.trials import MICROPHONE
 from voxkernel.system.extractors import ObservedFile
 from voxkernel.system.peers import Peers
 from voxkernel.system.policy import SAME_RECORDING, Policy
-from voxkernel.system.system import System
+from voxkernel.system.system import System, typical_trial
 from voxkernel.verifiers.fused import Observation, Side, Voiceprint
 from voxkernel.verifiers.protocol import each_with_one
 
 HOURS_APART = 6  # between unsupervised updates
 LEAST_CALIBRATED_FAR = 0.001  # a calibration that cannot vouch for this cannot place the gate
 PLAINLY_OTHER = -4.0  # a log likelihood ratio
+OWNERS_STRETCH = 0.0  # the same, for each second of a recording that is to be learnt
 FINGERPRINTS_KEPT = 20
 # By the time that a recording is forgotten, a thousandth of its weight is left: it never counts double.
 UPDATES_REMEMBERED = 64
@@ -48,6 +49,9 @@ class Voice:
     adapted_at: float | None = None  # the time of the last unsupervised update, in seconds
     # Vouched recordings as a newer model observed them, by its digest, until there are enough to enrol.
     waiting: Mapping[str, tuple[Observation, ...]] = field(default_factory=dict)
+    # A pass-phrase's takes as a system for free speech observed them, by its digest: whatever else the
+    # name enrols is compared with that.
+    as_speech: Mapping[str, Observation] = field(default_factory=dict)
 
     @property
     def enrolled(self) -> Voiceprint:
@@ -59,7 +63,7 @@ def enrolled(system: System, files: Sequence[ObservedFile], prior: Voice | None 
     """A new voice, or `prior` with more files in its enrolment."""
     observations, fingerprints = (
         [file.observation for file in files],
-        tuple(file.fingerprint for file in files),
+        tuple(file.fingerprint.opening for file in files),
     )
     if prior is None:
         return Voice(system.enroll(observations), fingerprints[-FINGERPRINTS_KEPT:])
@@ -84,18 +88,18 @@ def update(
     """The voice after learning from one recording; None if that is a repeat, or does not pass the gate."""
     policy = policy or system.policy
     if not supervised and not (
-        may_adapt_alone(system, voice, now) and _passes_gate(system, voice, file.observation, policy, peers)
+        may_adapt_alone(system, voice, now) and _passes_gate(system, voice, file, policy, peers)
     ):
         return None
     limit = SAME_RECORDING if supervised else PERHAPS_SAME_RECORDING
-    if likeness([file.fingerprint], [*voice.fingerprints, *voice.learnt]).max() > limit:
+    if likeness([file.fingerprint.opening], [*voice.fingerprints, *voice.learnt]).max() > limit:
         return None
     return replace(
         voice,
         voiceprint=_learn(system, voice, file.observation, policy),
         enrolment=voice.enrolled,
         adapted_at=voice.adapted_at if supervised else now,
-        learnt=(*voice.learnt, file.fingerprint)[-UPDATES_REMEMBERED:],
+        learnt=(*voice.learnt, file.fingerprint.opening)[-UPDATES_REMEMBERED:],
     )
 
 
@@ -117,14 +121,24 @@ def is_plainly_other(system: System, voice: Voice, observation: Observation) -> 
 
 
 def _passes_gate(
-    system: System, voice: Voice, observation: Observation, policy: Policy, peers: Peers | None
+    system: System, voice: Voice, file: ObservedFile, policy: Policy, peers: Peers | None
 ) -> bool:
     """The gates are points on the tail of the calibration trials, where strangers share the condition."""
-    if observation.quality.narrowband:
+    if file.observation.quality.narrowband:
         return False
-    trials = system.measure([voice.voiceprint, voice.enrolled], [observation], each_with_one(2), peers=peers)
+    trials = system.measure(
+        [voice.voiceprint, voice.enrolled], [file.observation], each_with_one(2), peers=peers
+    )
     gates = system.raw_at_far(np.array([policy.gate_far, policy.enrolment_far]), trials)
-    return bool((trials.raw >= gates + (peers.margin(policy.gate_far) if peers else 0)).all())
+    gates += peers.margin(policy.gate_far) if peers else 0
+    return bool((trials.raw >= gates).all()) and _is_all_owner(system, voice, file)
+
+
+def _is_all_owner(system: System, voice: Voice, file: ObservedFile) -> bool:
+    """A guest's few words would hardly lower the score of the whole, but they would be learnt."""
+    stretches = file.stretches or [file.observation]
+    scores = system.score([voice.voiceprint], stretches, each_with_one(len(stretches))[:, ::-1])
+    return not file.several_talkers and bool(scores.min() >= OWNERS_STRETCH)
 
 
 def _learn(system: System, voice: Voice, observation: Observation, policy: Policy) -> Voiceprint:
@@ -151,8 +165,7 @@ def _learn(system: System, voice: Voice, observation: Observation, policy: Polic
 
 def _decade(system: System, quality: Quality) -> float:
     """How far apart the raw thresholds of 1% and 0.1% lie, for speech like this on both sides."""
-    sides = (np.full((2, 2), value) for value in (quality.seconds, quality.snr_db, quality.narrowband))
-    trials = RawScores(np.zeros(2), *sides, least_far=np.zeros(2))  # type: ignore[misc]
-    if system.calibrations[trials.conditions[0]] is None:
+    trial = typical_trial(quality, quality)
+    if system.calibrations[trial.conditions[0]] is None:
         return 0.0
-    return float(np.diff(system.raw_at_far(np.array([0.01, 0.001]), trials))[0])
+    return float(system.raw_at_far(0.001, trial)[0] - system.raw_at_far(0.01, trial)[0])

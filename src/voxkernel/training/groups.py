@@ -29,6 +29,7 @@ _MOST_SPEAKERS = 2000  # whose pitch is measured
 _WOMEN_HZ, _CHILDREN_HZ = 160, 235  # median pitches from which, where a list does not say, these are assumed
 _SHORTEST_CUT, _LONGEST_CUT = 1.5, 16.0  # seconds
 _RETURNING_ODDS = 3  # speakers with several sessions are drawn more often: only they show how an owner varies
+_HIGHER, _DEEPER = (1.15, 1.5), (0.75, 0.87)  # speeds
 _CROSSED_EVERY = 5  # one group in so many is tested over a telephone
 
 Speakers = Sequence[Sequence[Utterance]]  # each one's recordings
@@ -82,6 +83,19 @@ def draw_groups(
             yield Member(
                 population, _cuts(first, recordings - tests, own, rng), _cuts(second, tests, other, rng)
             )
+
+
+def at_other_pitches(members: Iterable[Member]) -> Iterator[Member]:
+    """A third of the groups are played faster or slower, and stand for voices that the corpus lacks.
+
+    To a model, voices higher or deeper than any that it knows would all sound alike.
+    """
+    for member in members:
+        group = member.enrolment[0][1].group
+        rng = np.random.default_rng(seed_of("speed", group))
+        speed = round(float(rng.uniform(*(_HIGHER if rng.random() < 0.8 else _DEEPER))), 2)
+        changed = [(one, replace(how, speed=speed)) for one, how in member.enrolment]
+        yield replace(member, enrolment=changed if rng.random() < 1 / 3 else member.enrolment, tests=[])
 
 
 def orders_for(members: Iterable[Member], frontends: Sequence[FrontEnd]) -> list[Order]:

@@ -17,7 +17,7 @@ from voxkernel.system.extractors import Extractor
 from voxkernel.system.model import PASSPHRASE, SPEAKER, Model, ModelSource, embedded_model, load_model
 from voxkernel.system.system import DEFAULT_FAR, System
 from voxkernel.training.examples import CachedExample, Order, Talkers, Variation, variations_of
-from voxkernel.training.groups import GROUP_SIZE, draw_groups, orders_for, populations
+from voxkernel.training.groups import GROUP_SIZE, at_other_pitches, draw_groups, orders_for, populations
 from voxkernel.training.phrases import read_phrases, train_passphrase
 from voxkernel.training.recipes import RecipeSource, load_recipe
 from voxkernel.training.runner import CachingRunner, open_runner
@@ -142,7 +142,7 @@ def _grouped_examples(
         return []
     people = populations(utterances, recipe.groups * GROUP_SIZE, recipe.seed, runner.map("groups: pitch"))
     count = min(recipe.groups, 2 * sum(map(len, people)))
-    members = [replace(x, tests=[]) for x in draw_groups(people, count, ["clean"], 2, recipe.seed + 1)]
+    members = at_other_pitches(draw_groups(people, count, ["clean"], 2, recipe.seed + 1))
     orders = orders_for(members, _frontends(recipe, Variation("any")))
     return runner.prepare(recipe, orders, talkers, "groups: features")
 

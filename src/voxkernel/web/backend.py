@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -46,7 +47,7 @@ class Backend:
             check_total_length(clips, self.settings.max_seconds)
             return job()
 
-        return await asyncio.wrap_future(self._workers.submit(checked))
+        return await asyncio.wrap_future(self._workers.submit(copy_context().run, checked))
 
     def close(self) -> None:
         self._workers.shutdown(cancel_futures=True)

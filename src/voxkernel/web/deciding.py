@@ -1,11 +1,13 @@
 """The routes that answer a question: verify, identify and compare. A rejection is an answer, so it is 200."""
 
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request
 
 from voxkernel.errors import BadRequest
+from voxkernel.service.challenges import Challenge
 from voxkernel.service.decisions import Decision, Identification
 from voxkernel.system.distributions import Distributions
 from voxkernel.web.backend import Shared
@@ -29,6 +31,13 @@ class Verdict:
     name: str | None
     far: float
     speech_seconds: float
+    locked_until: datetime | None
+
+
+@router.post("/speakers/{name}/challenge")
+def challenge(backend: Shared, name: Name) -> Challenge:
+    """Words for this person to say, in a fresh order. It is good once, and for two minutes."""
+    return backend.service.challenge(name)
 
 
 @router.post("/speakers/{name}/verify")
@@ -40,17 +49,35 @@ async def verify(
     far: Far = None,
     cost: CostPreset = None,
     adapt: Annotated[bool, Query(description="False keeps the server from learning from it.")] = True,
+    allow_repeats: Annotated[
+        bool, Query(description="For testing: accept a copy of an earlier recording.")
+    ] = False,
+    passphrase: Annotated[bool, Query(description="Accept only the pass-phrase.")] = False,
+    challenge: Annotated[str | None, Query(description="The challenge that the recording answers.")] = None,
     explain: Annotated[bool, Query(description="Add the scores to expect of owner and strangers.")] = False,
 ) -> Decision | Explained | Verdict:
     """Is this the enrolled person speaking?"""
     service, policy, trusted = backend.service, backend.settings, request.auth is Role.FULL
     rate = far or policy.far
-    if not trusted and (rate > policy.far or cost is not None or explain):
-        raise HTTPException(403, f"This key cannot use cost, explain, or a far above {policy.far:g}.")
+    if not trusted and (rate > policy.far or cost is not None or explain or allow_repeats):
+        raise HTTPException(
+            403, f"This key cannot use cost, explain, allow_repeats, or a far above {policy.far:g}."
+        )
+    if explain and challenge is not None:
+        raise BadRequest("The answer to a challenge cannot be explained. Leave out explain.")
 
     def decide() -> Decision:
         expected = service.distributions(name, clip) if explain else None  # before the voiceprint can adapt
-        decision = service.verify(name, clip, far=rate, cost=cost, adapt=adapt and policy.adapt)
+        decision = service.verify(
+            name,
+            clip,
+            far=rate,
+            cost=cost,
+            adapt=adapt and policy.adapt,
+            allow_repeats=allow_repeats,
+            passphrase=passphrase,
+            challenge=challenge,
+        )
         return Explained(**asdict(decision), distributions=expected) if expected else decision
 
     decision = await backend.work(decide, [clip])
@@ -63,6 +90,7 @@ async def verify(
         name=decision.name,
         far=rate,
         speech_seconds=decision.speech_seconds,
+        locked_until=decision.locked_until,
     )
 
 

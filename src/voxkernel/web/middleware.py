@@ -8,13 +8,14 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from voxkernel.service.caller import called_by
 from voxkernel.web.backend import Metrics
 from voxkernel.web.keys import Keys, Role
 from voxkernel.web.problems import response_to
 from voxkernel.web.settings import Settings
 
 _PUBLIC = re.compile(r"/|/healthz|/openapi\.json|/page/[\w.-]+")
-_VERIFY = re.compile(r"/v1/speakers/[^/]+/verify")
+_VERIFY = re.compile(r"/v1/speakers/[^/]+/(verify|challenge)")
 
 
 class Gate:
@@ -38,7 +39,8 @@ class Gate:
             raise HTTPException(429, "The server is busy. Try again in a moment.", {"Retry-After": "1"})
         self._inside += 1
         try:
-            return await self._app(scope, self._limited(receive), send)
+            with called_by("api-key" if scope["auth"] is Role.FULL else "verify-key"):
+                return await self._app(scope, self._limited(receive), send)
         finally:
             self._inside -= 1
 

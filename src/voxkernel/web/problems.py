@@ -15,6 +15,7 @@ from voxkernel import errors
 _STATUSES: dict[type[errors.VoxkernelError], int] = {  # the first that fits
     errors.UnknownName: 404,
     errors.NameTaken: 409,
+    errors.StaleVersion: 409,
     errors.BadRequest: 400,
     errors.TooLarge: 413,
     errors.UnusableAudio: 422,
@@ -35,7 +36,7 @@ _MEANINGS = {
     403: "A verify-only key may not do this",
     404: "Nobody goes by this name",
     408: "The body arrived too slowly",
-    409: "The name is taken",
+    409: "The name is taken, or the version is no longer the latest",
     413: "The body or the audio is past a limit",
     422: "The audio is unusable",
     423: "The name is locked",

@@ -1,13 +1,18 @@
 """The routes that enrol people and look after them. FastAPI runs those that are not async in threads."""
 
+from functools import partial
+from pathlib import PurePosixPath
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from voxkernel.audio.recording import Clip
+from voxkernel.errors import BadRequest
 from voxkernel.service.crosscheck import CrossCheck
-from voxkernel.service.enrolment import Adapted, Enrolled
+from voxkernel.service.enrolment import Enrolled
 from voxkernel.service.speakers import Speaker, SpeakerHistory
-from voxkernel.service.trail import Attempt
+from voxkernel.service.trail import Entry
+from voxkernel.service.updates import Adapted
 from voxkernel.web.backend import Shared
 from voxkernel.web.inputs import Far, Name, Recording, Recordings
 
@@ -24,17 +29,48 @@ async def enroll(
     append: Annotated[bool, Query(description="Add to an enrolment.")] = False,
     replace: Annotated[bool, Query(description="Start an enrolment again.")] = False,
     passphrase: Annotated[bool, Query(description="The recordings are takes of one phrase.")] = False,
+    prompts: Annotated[
+        bool, Query(description="The recordings are takes of words: name each file WORD/ANY.ext.")
+    ] = False,
     force: Force = False,
+    far: Far = None,
 ) -> Enrolled:
     """Learn a voice from one or more recordings. Append until `more_speech_seconds` is 0."""
-    options = {"append": append, "replace": replace, "passphrase": passphrase, "force": force}
-    return await backend.work(lambda: backend.service.enroll(name, clips, **options), clips)
+    job = partial(
+        backend.service.enroll,
+        name,
+        None if prompts else clips,
+        passphrase=passphrase,
+        prompts=[(_word_of(clip), clip) for clip in clips] if prompts else None,
+        append=append,
+        replace=replace,
+        force=force,
+        far=far or backend.settings.far,
+    )
+    return await backend.work(job, clips)
+
+
+def _word_of(clip: Clip) -> str:
+    if word := PurePosixPath(clip.name or "").parent.name:
+        return word
+    raise BadRequest(
+        f"{clip.name}: which word is it? Name the file WORD/ANY.ext, "
+        "as in: curl -F 'audio=@1.wav;filename=seven/1.wav'"
+    )
 
 
 @router.post("/speakers/{name}/adapt")
-async def adapt(backend: Shared, name: Name, clip: Recording, force: Force = False) -> Adapted:
+async def adapt(
+    backend: Shared,
+    name: Name,
+    clip: Recording,
+    passphrase: Annotated[bool, Query(description="It is a take of the pass-phrase.")] = False,
+    force: Force = False,
+) -> Adapted:
     """Learn from a recording whose speaker the caller vouches for."""
-    return await backend.work(lambda: backend.service.adapt(name, clip, force=force), [clip])
+    return await backend.work(
+        partial(backend.service.adapt, name, clip, passphrase=passphrase, force=force), [clip]
+    )
 
 
 @router.get("/speakers")
@@ -51,10 +87,15 @@ def history(backend: Shared, name: Name) -> SpeakerHistory:
 
 @router.post("/speakers/{name}/rollback")
 def rollback(
-    backend: Shared, name: Name, to: Annotated[int | None, Query(description="The version to keep.")] = None
+    backend: Shared,
+    name: Name,
+    version: Annotated[
+        int | None, Query(description="The version to undo, which must be the latest.")
+    ] = None,
+    to: Annotated[int | None, Query(description="The version to keep.")] = None,
 ) -> Speaker:
     """Undo the last update, or all those after version `to`."""
-    return backend.service.speakers.rollback(name, to=to)
+    return backend.service.speakers.rollback(name, version=version, to=to)
 
 
 @router.post("/speakers/{name}/unlock")
@@ -64,17 +105,20 @@ def unlock(backend: Shared, name: Name) -> Speaker:
 
 
 @router.delete("/speakers/{name}", status_code=204)
-def delete(backend: Shared, name: Name) -> None:
-    """Erase a person, with their versions and audit trail."""
-    backend.service.speakers.delete(name)
+def delete(backend: Shared, name: Name, keep_words: bool = False) -> None:
+    """Erase a person, with their history and the words that they taught."""
+    backend.service.speakers.delete(name, keep_words=keep_words)
 
 
 @router.get("/audit")
 def audit(
-    backend: Shared, name: str | None = None, limit: Annotated[int, Query(ge=1, le=10_000)] = 100
-) -> tuple[Attempt, ...]:
-    """The latest decisions about one person or about everybody, oldest first."""
-    return backend.service.speakers.audit(name, limit=limit)
+    backend: Shared,
+    name: str | None = None,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+    before: Annotated[int | None, Query(description="The id of the first entry of the page after.")] = None,
+) -> tuple[Entry, ...]:
+    """The latest decisions and changes, about one person or about everybody, oldest first."""
+    return backend.service.speakers.audit(name, limit=limit, before=before)
 
 
 @router.get("/check")

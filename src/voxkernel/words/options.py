@@ -7,3 +7,4 @@ Method = Literal["kernel", "dtw", "hmm"]
 MIN_CONFIDENCE = 0.5
 PAUSE_SECONDS = 0.8
 GUARD_SECONDS = 10.0
+MAX_TAKES = 2000  # in a vocabulary: every pair of takes is aligned

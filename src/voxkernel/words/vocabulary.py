@@ -12,9 +12,8 @@ from voxkernel.arrays import Indices
 from voxkernel.errors import BadRequest, NameTaken, UnknownName
 from voxkernel.frontend.endpoints import BANDS
 from voxkernel.frontend.pipeline import FrontEnd
+from voxkernel.words.options import MAX_TAKES
 from voxkernel.words.sounds import WordSound
-
-MAX_TAKES = 2000  # every pair of takes is aligned
 
 
 @stored("word-take")

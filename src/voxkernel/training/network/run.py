@@ -7,7 +7,6 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from voxkernel.archive import atomic_path, check_writable
 from voxkernel.arrays import Samples
 from voxkernel.audio.decode import WIDE_RATE, read_audio
 from voxkernel.audio.resample import resample
@@ -16,6 +15,7 @@ from voxkernel.corpus.clips import Utterance
 from voxkernel.corpus.corpora import read_corpus
 from voxkernel.errors import BadRequest, MissingExtra, UnusableAudio
 from voxkernel.models.tdnn import NEEDS_TORCH
+from voxkernel.outputs import atomic_path, check_writable
 from voxkernel.parallel.pool import count_cores, workers
 from voxkernel.parallel.progress import with_progress
 from voxkernel.training.augmentation.conditions import Backgrounds

@@ -8,7 +8,7 @@ from voxkernel.training.augmentation.conditions import Augmentation
 @dataclass(frozen=True, kw_only=True)
 class NetworkSettings:
     # The shape.
-    planes: tuple[int, ...] = (32, 32, 64)  # channels of the 2-D stages, each of which halves the bands
+    planes: tuple[int, ...] = (16, 32, 48)  # channels of the 2-D stages, each of which halves the bands
     width: int = 224  # channels of the 1-D blocks
     blocks: int = 3
     dimensions: int = 192  # of the embedding

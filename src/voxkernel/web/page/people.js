@@ -6,6 +6,7 @@ import { capital, count, moment, score, seconds } from "./format.js";
 import { reporting } from "./refusals.js";
 
 const LISTED = 30;
+const KINDS = { speaker: "Any words", passphrase: "Pass-phrase", prompts: "Challenges" };
 const CAUSES = { enroll: "Enrolled", append: "Speech added", supervised: "Adapted on request", unsupervised: "Adapted" };
 
 const [filter, heading, result] = ["people-filter", "person-name", "person-result"].map($);
@@ -54,7 +55,7 @@ function row(person) {
   return el("li", {}, button(label, choose, person.name === chosen ? { "aria-current": "true" } : {}));
 }
 
-const kind = (person) => (person.system === "passphrase" ? "Pass-phrase" : "Any words");
+const kind = (person) => person.systems.map((each) => KINDS[each]).join(", ");
 
 function history(person) {
   const versions = person.versions.map((each) => [
@@ -63,7 +64,7 @@ function history(person) {
     seconds(each.speech_seconds),
   ]);
   const attempts = person.attempts.map((each) => [
-    capital(each.outcome),
+    capital(each.outcome) + (each.verb === "identify" ? " in a search" : ""),
     moment(each.time),
     score(each.threshold),
     score(each.score),
@@ -86,18 +87,19 @@ function history(person) {
 }
 
 function controls({ name, rejections, versions }) {
-  const change = async (method, verb, done) => {
+  const change = async (method, verb, done, options) => {
     await reporting(result, async () => {
-      await call(method, ["speakers", name, ...verb]);
+      await call(method, ["speakers", name, ...verb], options);
       await refresh();
       fill(result, notice("good", done));
     });
     heading.focus();
   };
   const undo = async () =>
-    (await confirmed(`Undo the last update of ${name}?`, "Undo it")) && change("POST", ["rollback"], "Undone");
+    (await confirmed(`Undo the last update of ${name}?`, "Undo it")) &&
+    change("POST", ["rollback"], "Undone", { version: versions[0].number }); // they are listed latest first
   const erase = async () =>
-    (await confirmed(`Delete ${name}, with all history?`, "Delete")) && change("DELETE", [], `${name} is deleted`);
+    (await confirmed(`Delete ${name}, with all history and taught words?`, "Delete")) && change("DELETE", [], `${name} is deleted`);
   return actions(
     rejections > 0 && button("Unlock", () => change("POST", ["unlock"], "Unlocked")),
     versions.length > 1 && button("Undo the last update", undo),

@@ -16,6 +16,7 @@ const ADVICE = {
   repeated_audio: ["That recording has been used already", "A copy teaches nothing. Make a new one."],
   unknown_name: ["Nobody is enrolled under that name", "Check the spelling and capitals, or enrol first."],
   name_taken: ["That name is enrolled already", "Choose another name, or say what to do with this one."],
+  stale_version: ["The voiceprint has changed since this was shown", "Nothing was undone. Look at the history again."],
   locked: ["Locked after too many rejections", "Wait, or unlock the name under People.", true],
   unsupported_far: ["The model cannot vouch for so few strangers", "Choose a larger share.", true],
   missing_system: ["This server's model cannot do that", "", true],

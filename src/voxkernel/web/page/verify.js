@@ -2,13 +2,18 @@
 
 import { call } from "./api.js";
 import { scoreChart } from "./chart.js";
-import { $, el, facts, fill, isFilled, notice } from "./dom.js";
-import { capital, percent, seconds } from "./format.js";
+import { $, el, facts, fill, hint, isFilled, notice } from "./dom.js";
+import { capital, moment, percent, seconds } from "./format.js";
 import { Recorder } from "./recorder.js";
 import { reporting } from "./refusals.js";
 
 const RATES = [0.001, 0.01, 0.05];
 const SUGGESTIONS = 500;
+const ADVICE = {
+  other_voice: "If it is you, try again somewhere quiet, at more length, with the microphone that you enrolled with.",
+  replay: "This recording has been used before. Make a new one.",
+  enrol_again: "This voiceprint's old model cannot vouch for such a match. Enrol again.",
+};
 
 const [name, far, result, detail] = ["name", "far", "result", "detail"].map((id) => $(`verify-${id}`));
 
@@ -50,9 +55,6 @@ function verdict(decision) {
     const learnt = decision.adapted ? " The voiceprint has learnt from this recording." : "";
     return notice("good", `Accepted as ${decision.name}`, `The score is above the threshold.${learnt}`);
   }
-  const advice =
-    decision.reason === "enrol_again"
-      ? "This voiceprint's old model cannot vouch for such a match. Enrol again."
-      : "If it is you, try again somewhere quiet, at more length, with the microphone that you enrolled with.";
-  return notice("bad", `Not accepted as ${decision.name}`, advice);
+  const locked = decision.locked_until && hint(`The name is now locked until ${moment(decision.locked_until)}.`);
+  return notice("bad", `Not accepted as ${decision.name}`, ADVICE[decision.reason], locked);
 }

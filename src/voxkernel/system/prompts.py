@@ -1,0 +1,66 @@
+"""A person's prompt words, and judging an answer that should say some of them in a given order.
+
+Each word is enrolled as a pass-phrase. An answer is cut into words by aligning it with their templates, end
+to end, and the pass-phrase system then scores each piece as if it had been said alone.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from voxkernel.archive import stored
+from voxkernel.arrays import Indices, Mask, Scores
+from voxkernel.frontend.speech import Speech
+from voxkernel.models.dtw import align
+from voxkernel.passphrase.verifier import PhraseVerifier
+from voxkernel.scoring.trials import RawScores
+from voxkernel.system.system import System
+from voxkernel.verifiers.fused import Observation, Voiceprint
+
+FEWEST_WORDS, MOST_WORDS = 6, 40
+ASKED = 5  # words in a challenge: ten give 30,240 orders
+_LEAD = 0.3  # in raw score: another of the person's words may fit a piece better by this much
+
+
+@stored("prompts")
+@dataclass(frozen=True, eq=False)
+class Prompts:
+    words: Mapping[str, Voiceprint]
+    as_speech: Mapping[str, Observation] = field(default_factory=dict)  # as in `Voice`
+
+
+def measure_answer(
+    system: System, prompts: Prompts, asked: Sequence[int], speech: Speech
+) -> tuple[RawScores, bool]:
+    """The trial of each word that was asked for, and whether every piece is that word rather than another."""
+    voiceprints = list(prompts.words.values())
+    pieces = _pieces(system, [voiceprints[at] for at in asked], speech)
+    observations = [system.extractor.verifier.observe(piece) for piece in pieces]
+    pairs = np.indices((len(voiceprints), len(pieces))).reshape(2, -1).T
+    trials = system.measure(voiceprints, observations, pairs)
+    own: Indices = np.array(asked) * len(pieces) + np.arange(len(pieces))
+    best: Scores = trials.raw.reshape(len(voiceprints), -1).max(axis=0)
+    return trials[own], bool((trials.raw[own] >= best - _LEAD).all())
+
+
+def _pieces(system: System, words: Sequence[Voiceprint], speech: Speech) -> list[Speech]:
+    fused = system.extractor.verifier
+    name = next(iter(fused.weights_for(sum((word.quality for word in words), speech.quality))))
+    verifier = fused.parts[name].verifier
+    assert isinstance(verifier, PhraseVerifier)
+    frames, places = verifier.words.placed_frames(speech.frames(verifier.frontend))
+    templates = [word.sides[-1].parts[name].words.typical() for word in words]
+    path = align(np.concatenate(templates), frames)[1]
+    firsts = path[np.searchsorted(path[:, 0], np.cumsum([len(each) for each in templates[:-1]])), 1]
+    times = np.flatnonzero(speech.mask)
+    cuts = times[(places[firsts] + places[np.maximum(firsts - 1, 0)] + 1) // 2]
+    return [
+        _piece(speech, start, stop) for start, stop in zip([0, *cuts], [*cuts, len(speech.mask)], strict=True)
+    ]
+
+
+def _piece(speech: Speech, start: int, stop: int) -> Speech:
+    mask: Mask = speech.mask[start : max(stop, start + 1)]  # an answer with too few words leaves some a frame
+    share = np.count_nonzero(mask) / np.count_nonzero(speech.mask)
+    return replace(speech.cut(start, start + len(mask)), quality=speech.quality * share)
