@@ -99,7 +99,8 @@ def main():
         trials = [("john", "john-4.opus"), ("john", "cori-4.opus"), ("Zoë", "words/cori/water/4.opus")]
         expected = {
             "verify": [
-                [x, y, service.verify(x, EXAMPLES / y, far=0.5, adapt=False, allow_repeats=True).score] for x, y in trials
+                [x, y, service.verify(x, EXAMPLES / y, far=0.5, adapt=False, allow_repeats=True).score]
+                for x, y in trials
             ],
             "prompts": list(prompts),
             "compare": service.compare(EXAMPLES / "john-1.opus", EXAMPLES / "john-4.opus", far=0.5).score,

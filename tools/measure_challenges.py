@@ -72,9 +72,13 @@ def measure(folder, service, tries, rng):
             for kind, (talker, said, pauses) in kinds.items():
                 drawn = service.challenge(speaker.name)
                 spoken = said(drawn.prompt) if said else rng.permutation(words)[: len(drawn.prompt)]
-                audio = answer(talker or rng.choice(others), spoken, rng, pauses=turn % 2 if pauses is None else pauses)
+                audio = answer(
+                    talker or rng.choice(others), spoken, rng, pauses=turn % 2 if pauses is None else pauses
+                )
                 try:
-                    outcomes[kind].append(bool(service.verify(speaker.name, audio, challenge=drawn.challenge)))
+                    outcomes[kind].append(
+                        bool(service.verify(speaker.name, audio, challenge=drawn.challenge))
+                    )
                 except UnusableAudio:
                     outcomes[kind].append(False)
                 service.speakers.unlock(speaker.name)
