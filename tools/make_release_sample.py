@@ -91,7 +91,10 @@ def main():
         service.adapt("john", EXAMPLES / "john-3.opus", force=True)
         takes = [EXAMPLES / f"words/cori/water/{n}.opus" for n in (1, 2, 3)]
         service.enroll("Zoë", takes, passphrase=True, force=True)
-        prompts = {str(n): [(voices.word(n, take), voices.RATE) for take in (1, 2, 3)] for n in range(6)}
+        prompts = {
+            word: [(voices.prompts("cori", [word], take), voices.RATE) for take in (1, 2, 3)]
+            for word in voices.PROMPTS
+        }
         service.enroll("Zoë", prompts=prompts, force=True)
         words = voxkernel.Words(service.store)
         takes = sorted(EXAMPLES.glob("words/john/w*/[12].opus"))  # named, or the store would keep their paths

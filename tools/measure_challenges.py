@@ -66,6 +66,11 @@ def measure(folder, service, tries, rng):
             "the owner, without": (speaker, list, False),
             "the owner, answering another challenge": (speaker, None, None),
             "the owner, with one word wrong": (speaker, one_changed, None),
+            "the owner, with one word left out": (
+                speaker,
+                lambda x: np.delete(x, rng.integers(len(x))),
+                None,
+            ),
             "a stranger, with the right words": (None, list, None),
         }
         for turn in range(tries):

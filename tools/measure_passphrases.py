@@ -20,11 +20,10 @@ import numpy as np
 
 from tools.replay import every_nth_word, heard_or_none, load, named, table
 from voxkernel.audio.decode import WIDE_RATE, read_audio
-from voxkernel.errors import MixedSpeakers, RepeatedAudio
+from voxkernel.errors import MixedSpeakers
 from voxkernel.passphrase.verifier import MODELS
 from voxkernel.scoring.metrics import eer
 from voxkernel.system.model import load_model
-from voxkernel.system.policy import check_repeats
 from voxkernel.system.voice import enrolled
 from voxkernel.training.augmentation.conditions import augment
 
@@ -85,17 +84,17 @@ def takes(runs):
         swaps = rng.permutation(run.pairs[~run.labels])[: len(run.enrolments)]
         kinds[name] = [[*run.enrolments[model][:2], run.tests[test]] for model, test in swaps]
     for name, enrolments in kinds.items():
-        outcomes = np.array([outcome(runs[0].system, files) for files in enrolments])
-        rows.append([name, len(outcomes), *(100 * np.mean(outcomes == x) for x in ("refused", "warned"))])
-    table(["enrolment", "cases", "refused %", "warned %"], rows)
+        outcomes = np.array([is_refused(runs[0].system, files) for files in enrolments])
+        rows.append([name, len(outcomes), 100 * outcomes.mean()])
+    table(["enrolment", "cases", "refused %"], rows)
 
 
-def outcome(system, files):
+def is_refused(system, files):
     try:
-        check_repeats(files)
-        return "warned" if system.policy.check_files(system, files, None) else "passed"
-    except MixedSpeakers, RepeatedAudio:
-        return "refused"
+        system.policy.check_files(system, files, None)
+    except MixedSpeakers:
+        return True
+    return False
 
 
 def channels(run, conditions):

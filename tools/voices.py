@@ -13,6 +13,7 @@ from voxkernel.service.demo import EXAMPLES
 RATE = 16_000
 VOICES = ("john", "ljspeech", "cori")
 WORDS = ("coffee", "music", "water", "window")
+PROMPTS = (*WORDS, "eeffoc", "retaw")  # the last two are said backwards
 
 
 def clip(name, speed=1.0):
@@ -25,6 +26,15 @@ def speech(voice, seconds, first=1, speed=1.0):
     while sum(map(len, pieces)) < seconds * RATE:
         pieces.append(clip(f"{voice}-{(first + len(pieces) - 1) % 5 + 1}", speed + len(pieces) // 5 / 100))
     return np.concatenate(pieces)[: int(seconds * RATE)]
+
+
+def prompts(voice, words, take, pause=0.0):
+    """Some of PROMPTS in a row, with `pause` seconds on both sides of each."""
+    steps = [1 if each in WORDS else -1 for each in words]
+    said = (
+        clip(f"words/{voice}/{each[::step]}/{take}")[::step] for each, step in zip(words, steps, strict=True)
+    )
+    return np.concatenate([np.pad(each, int(pause * RATE)) for each in said])
 
 
 def word(number, take):

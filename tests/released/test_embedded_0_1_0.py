@@ -70,6 +70,12 @@ def test_a_match_that_is_the_channels_is_rejected_with_enrol_again():
     )
 
 
+def test_what_was_enrolled_does_not_log_in(service):
+    for name, file in ("john", "john-1"), ("cori", "words/cori/water/1"):
+        assert service.verify(name, EXAMPLES / f"{file}.opus").reason == "replay"
+    assert service.verify("cori", EXAMPLES / "words/cori/water/4.opus").reason != "replay"
+
+
 def test_a_vouched_recording_moves_the_person_and_rollback_undoes_that(service):
     before = service.verify("john", EXAMPLES / "john-4.opus").score
     assert not service.adapt("john", EXAMPLES / "john-5.opus").enrol_again

@@ -1,7 +1,7 @@
 import json
+import secrets
 import time
 
-import numpy as np
 import pytest
 
 from tools import voices
@@ -10,13 +10,11 @@ from voxkernel.cli.app import main
 from voxkernel.service import challenges
 from voxkernel.service.demo import EXAMPLES
 
-# The examples have four words, so pairs of them stand in for more.
-WORDS = ["coffee", "music", "water", "window", "coffee music", "window water"]
+WORDS = voices.PROMPTS
 
 
 def said(voice, words, take, pause=0.0):
-    clips = [voices.clip(f"words/{voice}/{each}/{take}") for word in words for each in word.split()]
-    return np.concatenate([np.pad(each, int(pause * voices.RATE)) for each in clips]), voices.RATE
+    return voices.prompts(voice, words, take, pause), voices.RATE
 
 
 def takes_of(voice):
@@ -31,7 +29,9 @@ def john(service):
 
 def answer(service, voice="john", change=list, take=4, **options):
     drawn = service.challenge("john")
-    return service.verify("john", said(voice, change(drawn.prompt), take, **options), challenge=drawn.challenge)
+    return service.verify(
+        "john", said(voice, change(drawn.prompt), take, **options), challenge=drawn.challenge
+    )
 
 
 def test_only_that_voice_with_those_words_in_that_order_is_accepted(john):
@@ -56,9 +56,37 @@ def test_a_challenge_is_good_once_for_two_minutes_and_for_one_name(john, monkeyp
 
 
 def test_challenges_differ_and_cannot_be_drawn_without_end(john):
-    assert len({john.challenge("john").prompt for _ in range(challenges.MOST_OPEN)}) > 50
+    drawn = [john.challenge("john") for _ in range(challenges.MOST_OPEN)]
+    assert len({each.prompt for each in drawn}) > 50
+    with pytest.raises(errors.UnusableAudio):  # which is no attempt, so it must not make room
+        john.verify("john", b"no audio", challenge=drawn[0].challenge)
     with pytest.raises(errors.Locked):
         john.challenge("john")
+    john.speakers.unlock("john")
+    assert answer(john)
+
+
+def test_an_order_that_was_met_is_not_asked_for_again(john, monkeypatch):
+    orders = iter([[0, 1, 2, 3, 4], [0, 1, 2, 3, 4], [4, 3, 2, 1, 0]])
+    monkeypatch.setattr(secrets.SystemRandom, "sample", lambda *_: next(orders))
+    assert answer(john)
+    assert john.challenge("john").prompt == tuple(WORDS[4::-1])
+
+
+def test_prompts_are_one_persons_and_no_take_counts_twice(john):
+    own, others = takes_of("john"), takes_of("cori")
+    with pytest.raises(errors.RepeatedAudio):
+        john.enroll("john", prompts={"water": own["water"]}, append=True)
+    with pytest.raises(errors.MixedSpeakers):
+        john.enroll("john", prompts={"new": others["water"]}, append=True)
+    with pytest.raises(errors.MixedSpeakers, match="'coffee'"):
+        john.enroll("both", prompts=own | {word: others[word] for word in WORDS[:3]})
+
+
+def test_replacing_one_kind_keeps_the_prompts_and_must_be_the_same_person(john, clip):
+    with pytest.raises(errors.MixedSpeakers):
+        john.enroll("john", [clip("cori", 1), clip("cori", 2)], replace=True)
+    assert john.enroll("john", clip("john", 3), replace=True).systems == ("speaker", "prompts")
 
 
 def test_one_name_holds_speech_a_pass_phrase_and_prompts_of_one_person(john, clip):
@@ -77,7 +105,10 @@ def test_one_name_holds_speech_a_pass_phrase_and_prompts_of_one_person(john, cli
 
 def test_too_few_words_or_takes_are_refused(service):
     takes = takes_of("cori")
-    for prompts, cause in (({"music": takes["music"]}, "not 1"), (takes | {"water": takes["water"][:2]}, "water")):
+    for prompts, cause in (
+        ({"music": takes["music"]}, "not 1"),
+        (takes | {"water": takes["water"][:2]}, "water"),
+    ):
         with pytest.raises(errors.BadRequest, match=cause):
             service.enroll("cori", prompts=prompts)
     with pytest.raises(errors.BadRequest, match="prompts"):
@@ -94,5 +125,7 @@ def test_the_commands(path, tmp_path, write_wav, capsys):
     assert run("enroll", "cori", "--prompts", tmp_path / "takes")[1]["systems"] == ["prompts"]
     drawn = run("challenge", "cori")[1]
     write_wav(tmp_path / "answer.wav", said("cori", drawn["prompt"], 4)[0])
-    statuses = [run("verify", "cori", tmp_path / "answer.wav", "--challenge", drawn["challenge"])[0] for _ in "12"]
+    statuses = [
+        run("verify", "cori", tmp_path / "answer.wav", "--challenge", drawn["challenge"])[0] for _ in "12"
+    ]
     assert statuses == [0, 2]

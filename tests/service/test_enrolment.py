@@ -31,7 +31,9 @@ def test_appending_equals_enrolling_at_once_and_rollback_undoes_it(service, clip
     whole = service.enroll("whole", (clip("john", number) for number in (1, 2, 3)))
     assert (appended.version, appended.files, appended.speech_seconds) == (2, 3, whole.speech_seconds)
     after = service.verify("john", clip("john", 4), adapt=False, allow_repeats=True)
-    assert after.score == pytest.approx(service.verify("whole", clip("john", 4), adapt=False, allow_repeats=True).score, abs=1e-3)
+    assert after.score == pytest.approx(
+        service.verify("whole", clip("john", 4), adapt=False, allow_repeats=True).score, abs=1e-3
+    )
     assert after.score != before.score
     assert service.speakers.rollback("john").version == 1
     assert service.verify("john", clip("john", 4), adapt=False, allow_repeats=True) == before

@@ -35,7 +35,9 @@ def test_both_the_voice_and_the_phrase_must_be_right(door):
 def test_level_silence_and_a_telephone_rate_keep_the_owner_in(door):
     samples = read_audio(take(4)).samples
     score = door.verify("door", take(4), adapt=False, allow_repeats=True).score
-    assert door.verify("door", (samples / 10, 16_000), adapt=False, allow_repeats=True).score == pytest.approx(score, abs=0.1)
+    assert door.verify(
+        "door", (samples / 10, 16_000), adapt=False, allow_repeats=True
+    ).score == pytest.approx(score, abs=0.1)
     assert door.verify("door", (np.pad(samples, 32_000), 16_000), adapt=False, allow_repeats=True)
     called = door.verify("door", (resample(samples, 16_000, 8000), 8000), allow_repeats=True)
     assert (called.accepted, called.condition) == (True, "crossed")
@@ -59,7 +61,7 @@ def test_an_odd_take_is_named_and_can_be_forced(last, refusal, service):
 def test_three_takes_are_needed_and_more_can_follow(door):
     with pytest.raises(BadRequest, match="3 takes"):
         door.enroll("gate", [take(1), take(2)], passphrase=True, force=True)
-    with pytest.raises(BadRequest, match="free speech"):
+    with pytest.raises(BadRequest, match="3 takes"):
         door.enroll("john", take(4), passphrase=True, append=True)
     with pytest.raises(MixedSpeakers):
         door.enroll("door", [take(4), take(4, word="music")], append=True)

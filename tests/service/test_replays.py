@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tools.measure_copies import COPIES, RATE
-from voxkernel import Service
+from voxkernel import Service, errors
 from voxkernel.audio.decode import read_audio
 from voxkernel.service import replays
 from voxkernel.service.demo import EXAMPLES
@@ -32,6 +32,14 @@ def test_allow_repeats_accepts_a_copy_but_never_learns_it(service, clip):
     again = service.verify("john", clip("john", 3), allow_repeats=True)
     assert (again.accepted, again.adapted) == (True, False)
     assert service.verify("john", clip("john", 4), allow_repeats=True).adapted
+
+
+def test_a_copy_off_speed_is_not_learnt_even_if_vouched_for(service, clip):
+    faster = read_audio(clip("john", 1)).samples, round(1.02 * RATE)
+    with pytest.raises(errors.RepeatedAudio):
+        service.adapt("john", faster)
+    with pytest.raises(errors.RepeatedAudio):
+        service.enroll("john", faster, append=True)
 
 
 def test_a_pass_phrase_may_be_said_again_but_not_played_again(service):

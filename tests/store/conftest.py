@@ -42,7 +42,14 @@ def store(location):
 def version():
     def make(number, cause="enroll", model="m1"):
         return profiles.Version(
-            number=number, system="speaker", cause=cause, time=1.5, score=None, files=1, speech_seconds=9.0, model=model
+            number=number,
+            system="speaker",
+            cause=cause,
+            time=1.5,
+            score=None,
+            files=1,
+            speech_seconds=9.0,
+            model=model,
         )
 
     return make

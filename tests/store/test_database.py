@@ -70,7 +70,9 @@ def test_concurrent_updates_lose_nothing(store, location, add_person, version):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(append, range(18)))
     with store.reading() as connection:
-        [(_, voiceprint)] = profiles.voiceprints(connection, [profiles.find(connection, "ana")["speaker"].version_id])
+        [(_, voiceprint)] = profiles.voiceprints(
+            connection, [profiles.find(connection, "ana")["speaker"].version_id]
+        )
     assert voiceprint == b"x" * 18
 
 

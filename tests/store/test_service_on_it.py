@@ -15,7 +15,12 @@ def test_a_burst_through_two_servers_gets_five_tries(location):
         first.enroll("john", EXAMPLES / "john-1.opus")
         tries = [pool.submit(each.verify, "john", EXAMPLES / "cori-1.opus") for each in [first, second] * 4]
         assert Counter(type(each.exception()) for each in tries) == {type(None): 5, Locked: 3}
-        assert Counter((each.verb, each.outcome) for each in first.speakers.audit()) == {("enroll", "done"): 1, ("verify", "rejected"): 5, ("lock", "done"): 1, ("verify", "locked"): 3}
+        assert Counter((each.verb, each.outcome) for each in first.speakers.audit()) == {
+            ("enroll", "done"): 1,
+            ("verify", "rejected"): 5,
+            ("lock", "done"): 1,
+            ("verify", "locked"): 3,
+        }
 
 
 def test_everything_moves_out_and_in_again(location, tmp_path):

@@ -4,6 +4,7 @@ from urllib.parse import quote
 import numpy as np
 import pytest
 
+from tools import voices
 from voxkernel.service.demo import EXAMPLES
 
 VERIFY = "/v1/speakers/john/verify"
@@ -23,13 +24,11 @@ def test_a_decision_is_the_one_that_python_gives(client):
     assert (stranger.status_code, stranger.json()["accepted"], stranger.json()["far"]) == (200, False, 0.01)
 
 
-def test_prompts_are_enrolled_by_file_names_and_a_login_key_can_challenge(client, wav):
-    words = {word: word.split() for word in ("coffee", "music", "water", "window", "coffee music", "window water")}
-
+def test_prompts_are_enrolled_by_file_names_and_a_login_key_can_challenge(client, tmp_path):
     def said(prompt, take):
-        return wav(*(f"words/john/{each}/{take}" for word in prompt for each in words[word]))
+        return voices.write(tmp_path / "said.wav", voices.prompts("john", prompt, take)).read_bytes()
 
-    files = [("audio", (f"{word}/{take}.wav", said([word], take))) for word in words for take in (1, 2, 3)]
+    files = [("audio", (f"{word}/{n}.wav", said([word], n))) for word in voices.PROMPTS for n in (1, 2, 3)]
     assert client.post("/v1/speakers/john/enroll?prompts=true", files=files).json()["system"] == "prompts"
     assert refusal(client.upload("/v1/speakers/ann/enroll", "john-1", prompts=True)) == (400, "bad_request")
     drawn = client.post("/v1/speakers/john/challenge", headers=client.verify_only).json()

@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from voxkernel.arrays import Floats, Indices
 from voxkernel.frontend.fingerprint import (
     LAG,
+    OPENING_FRAMES,
     Fingerprint,
     Spectrogram,
     Width,
@@ -26,9 +27,9 @@ _NEAR_SPEEDS = np.arange(-3, 4) * 0.005  # tried around the best of those, in th
 _PLACES = 8  # that are compared in the narrow bands
 _SLACK = 2  # frames on each side of a place
 _WORTH_A_LOOK = 0.15  # correlation in the wide bands
-_COPY_WITHOUT_DETAIL = 0.68  # the same, for fingerprints that 0.1.0 made
 # The correlation in the narrow bands that an honest repeat does not reach: a + b / sqrt(frames of speech).
 _COPY = 0.06, 0.85
+_COPY_WITHOUT_DETAIL = 0.2, 1.4  # the same in the wide bands, where a fingerprint has no others
 _ECHO = 0.75  # the share of a band's recent power that is left a frame later
 _DELAYS = np.subtract.outer(np.arange(2 * _PROBE_FRAMES), np.arange(2 * _PROBE_FRAMES))
 _RECENT = np.tril((1 - _ECHO) * _ECHO ** np.abs(_DELAYS)).astype(np.float32)
@@ -58,6 +59,7 @@ def probes_of(spectrogram: Spectrogram) -> list[Probe]:
     speech, power = spectrogram.speech, spectrogram.power
     held = np.convolve(speech, np.ones(min(_PROBE_FRAMES, len(speech))), "valid")
     halves = np.array_split(np.arange(len(held)), 1 + (len(held) > 2 * _PROBE_FRAMES))
+    halves[0] = halves[0][: OPENING_FRAMES - _PROBE_FRAMES]  # all that a profile keeps of a long one
     cuts = (slice(start, start + _PROBE_FRAMES) for start in (at[held[at].argmax()] for at in halves))
     return [Probe(Spectrogram(power[cut.start : cut.stop + LAG].copy(), speech[cut])) for cut in cuts]
 
@@ -85,7 +87,7 @@ def copy_margin(probes: Sequence[Probe], known: Sequence[Fingerprint]) -> float:
             which = max(int(np.searchsorted(starts, place + _PROBE_FRAMES, "right")) - 1, 0)
             each = known[min(which, len(known) - 1)]
             if each.detail is None:
-                margins.append(correlations[place].max() - _COPY_WITHOUT_DETAIL)
+                margins.append(correlations[place].max() - _honest(_COPY_WITHOUT_DETAIL, probe))
                 continue
             speeds = {1.0, *(_SPEEDS[correlations[place].argmax()] + _NEAR_SPEEDS).round(3)}
             evidence |= {speed: probe.evidence("narrow", speed) for speed in speeds - evidence.keys()}
@@ -119,4 +121,8 @@ def _margin(evidence: Sequence[Floats], bits: Floats, probe: Probe) -> float:
     shifted = np.array([bits[at : at + _PROBE_FRAMES].ravel() for at in range(2 * _SLACK + 1)])
     frames = probe.excerpt.speech.sum()
     best = (shifted @ np.reshape(evidence, (len(evidence), -1)).T).max() / np.sqrt(frames * bits.shape[1])
-    return float(best - _COPY[0] - _COPY[1] / np.sqrt(frames))
+    return float(best - _honest(_COPY, probe))
+
+
+def _honest(limit: tuple[float, float], probe: Probe) -> float:
+    return float(limit[0] + limit[1] / np.sqrt(probe.excerpt.speech.sum()))

@@ -21,7 +21,8 @@ from voxkernel.frontend.speech import Speech
 FRAMES_PER_SECOND = 50
 _RATE = 8000
 _WINDOW, _HOP = 1024, _RATE // FRAMES_PER_SECOND  # long windows: where the first one starts hardly matters
-_OPENING_FRAMES = 512
+OPENING_FRAMES = 512
+_PHRASE_FRAMES = 150  # up to this length, the wide bands cannot tell a copy from an honest repeat
 Width = Literal["wide", "narrow"]
 _EDGES = {  # of the bands, in bins of the spectrum
     "wide": np.floor(np.geomspace(300, 3300, 18) * _WINDOW / _RATE),
@@ -38,9 +39,15 @@ class Fingerprint:
     detail: NDArray[np.uint8] | None = None  # (T, 16), of the narrow bands
 
     @property
+    def is_phrase(self) -> bool:
+        return len(self.speech) <= _PHRASE_FRAMES
+
+    @property
     def opening(self) -> Fingerprint:
-        """The first ten seconds, without detail: small enough to keep in every version of a profile."""
-        return Fingerprint(self.bits[:_OPENING_FRAMES].copy(), self.speech[:_OPENING_FRAMES].copy())
+        """What each version of a profile keeps: a phrase whole, or ten seconds without detail."""
+        if self.is_phrase:
+            return self
+        return Fingerprint(self.bits[:OPENING_FRAMES].copy(), self.speech[:OPENING_FRAMES].copy())
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,14 +103,10 @@ def signs(bits: NDArray[np.uint8], speech: Mask) -> Floats:
     return np.asarray((np.unpackbits(bits, axis=1) * np.float32(2) - 1) * speech[:, None])
 
 
-def likeness(fingerprints: Sequence[Fingerprint], others: Sequence[Fingerprint] | None = None) -> Doubles:
-    """Each with each, or with each of `others`: the correlation at the best offset, over the shorter one."""
-    every = [*fingerprints, *(others or ())]
-    size = 2 << (max(len(each.speech) for each in every) - 1).bit_length()
-    spectra = np.array([np.fft.rfft(signs(each.bits, each.speech), size, axis=0) for each in every])
-    counts = np.array([each.speech.sum() * spectra.shape[2] for each in every])
-    rows, columns = slice(len(fingerprints)), slice(len(fingerprints) if others else 0, None)
-    peaks = [
-        np.fft.irfft(np.einsum("nfb,fb->nf", spectra[columns], x.conj())).max(axis=1) for x in spectra[rows]
-    ]
-    return np.asarray(np.array(peaks) / np.minimum.outer(counts[rows], counts[columns]), np.float64)
+def likeness(one: Fingerprint, others: Sequence[Fingerprint]) -> Doubles:
+    """With each of `others`: the correlation at the best offset, over the shorter of the two."""
+    size = 2 << (max(len(each.speech) for each in (one, *others)) - 1).bit_length()
+    own, *spectra = (np.fft.rfft(signs(x.bits, x.speech), size, axis=0) for x in (one, *others))
+    peaks = np.fft.irfft(np.einsum("nfb,fb->nf", spectra, own.conj())).max(axis=1)
+    frames = np.minimum([each.speech.sum() for each in others], one.speech.sum())
+    return np.asarray(peaks / (frames * own.shape[1]), np.float64)

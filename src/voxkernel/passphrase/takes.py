@@ -30,8 +30,8 @@ def find_take(audio: Audio, *, min_seconds: float) -> Speech:
     drowned = not found.noise.any() and seconds >= _LONGEST_STEADY_SECONDS
     if drowned or not detect_speech(recording).quality.seconds:
         raise NoSpeech(
-            f"{recording.source}: no speech stands out from noise or tones. Check the microphone and say "
-            "the pass-phrase again, with a moment of quiet before and after."
+            f"{recording.source}: no speech stands out from noise or tones. Check the microphone and record "
+            "again, with a moment of quiet before and after."
         )
     snr_db = -10 * np.log10(found.noise.mean() / loud_level(found.power, found.noise) + 1e-12)
     quality = Quality(float(seconds), found.narrowband, min(float(snr_db), _BEST_SNR_DB))

@@ -14,7 +14,7 @@ from voxkernel.store.profiles import Profile
 from voxkernel.system.prompts import ASKED
 
 SECONDS = 120  # that a challenge is good for
-MOST_OPEN = 100  # for one name; without a limit, one could draw until a stolen answer fits
+MOST_OPEN = 100  # that got no decision in that time; or one could draw until a stolen answer fits
 _TOKEN_BYTES = 16
 
 
@@ -33,13 +33,15 @@ def draw(store: Store, name: str) -> Challenge:
         profile, now = profile_named(connection, name, PROMPTS), time.time()
         if lockout.seconds_left(profile.lock, now):
             raise lockout.refusal(profile, now)
-        if challenges.count_open(connection, profile.id, now) >= MOST_OPEN:
-            raise Locked(f"{name!r} has {MOST_OPEN} unanswered challenges. Answer one, or wait {SECONDS} s.")
-        words = list(current_prompts(connection, profile).words)
-        asked, token = (
-            secrets.SystemRandom().sample(range(len(words)), ASKED),
-            secrets.token_hex(_TOKEN_BYTES),
-        )
+        if challenges.count_undecided(connection, profile.id, now) >= MOST_OPEN:
+            raise Locked(
+                f"{name!r} has {MOST_OPEN} unanswered challenges. Wait {SECONDS} s, or unlock the name."
+            )
+        words, met = list(current_prompts(connection, profile).words), challenges.met(connection, profile.id)
+        # An order that was met is not asked for again, since somebody may have recorded that answer.
+        while (asked := secrets.SystemRandom().sample(range(len(words)), ASKED)) in met:
+            pass
+        token = secrets.token_hex(_TOKEN_BYTES)
         challenges.add(connection, profile, token, asked, now + SECONDS)
     return Challenge(
         challenge=token, prompt=tuple(words[at] for at in asked), expires=trail.moment(now + SECONDS)
@@ -49,9 +51,9 @@ def draw(store: Store, name: str) -> Challenge:
 def spend(store: Store, profile: Profile, token: str) -> list[int]:
     """The places of the words that it asked for. Whatever the answer then is, it cannot be used again."""
     asked = None
-    if isinstance(token, str) and (token := token.strip().lower()).isascii() and token.isalnum():
+    if token.isascii() and token.isalnum():
         with store.writing() as connection:
-            asked = challenges.take(connection, profile, token, time.time())
+            asked = challenges.spend(connection, profile, token, time.time())
     if asked is None:
         raise BadChallenge(
             f"{profile.name!r} has no such challenge: each is good once, and for {SECONDS} s. Draw a new one."

@@ -24,6 +24,7 @@ from voxkernel.service.voices import (
     current_prompts,
     current_voice,
     profile_named,
+    profiles_named,
     save_voice,
     still_scored_alike,
 )
@@ -32,7 +33,13 @@ from voxkernel.store.database import NoStore
 from voxkernel.store.profiles import Cause, Profile
 from voxkernel.system.extractors import ObservedFile
 from voxkernel.system.model import PASSPHRASE, SPEAKER, Model
-from voxkernel.system.policy import PASS_PHRASES, check_repeats, check_same_person
+from voxkernel.system.policy import (
+    PASS_PHRASES,
+    PROMPT_WORDS,
+    check_one_person,
+    check_repeats,
+    check_same_person,
+)
 from voxkernel.system.prompts import FEWEST_WORDS, MOST_WORDS, Prompts
 from voxkernel.system.system import System
 from voxkernel.system.voice import Voice, enrolled
@@ -101,18 +108,30 @@ class Enrolling:
                 )
         system, (others, judge) = model.system(PASSPHRASE), self._others(PROMPTS, append=append)
         _check_prompts(system, takes, prior)
-        files, as_speech = _observe(system, [clip for own in takes.values() for clip in own], judge)
-        words, each = dict(prior.words), iter(files)
-        for word, clips in takes.items():
-            own, known = [next(each) for _ in clips], words.get(word)
-            if not self.force:
-                screen(system, own, Voice(known, ()) if known else None)
-            words[word] = system.enroll([file.observation for file in own], known)
+        heard = {word: _observe(system, clips, judge) for word, clips in takes.items()}
+        files = [file for own, _ in heard.values() for file in own]
+        spoken = [replace(x, source=repr(word)) for word, (_, own) in heard.items() for x in own.values()]
+        as_speech = {judge.digest: replace(total(spoken), source="audio")} if judge else {}
+        words = dict(prior.words)
+        if not self.force:
+            check_repeats(files, prior.fingerprints)
+            for word, (own, _) in heard.items():
+                PROMPT_WORDS.check_files(system, own, words.get(word))
+            if judge:
+                check_one_person(judge.system(), spoken)
+        for word, (own, _) in heard.items():
+            words[word] = system.enroll([file.observation for file in own], words.get(word))
         self._check_same_person([*others, *filter(None, [before])], judge, as_speech, files)
+        openings = (*prior.fingerprints, *(file.fingerprint.opening for file in files))[-MAX_FILES:]
         person = self._save(
-            PROMPTS, model, Prompts(words, prior.as_speech or as_speech), files, others, before
+            PROMPTS, model, Prompts(words, prior.as_speech or as_speech, openings), files, others, before
         )
         return Enrolled.of(person, system, words.values(), self.far)
+
+    def lacks(self, system: str) -> bool:
+        """Whether the name, which must be enrolled, has no voiceprint of this kind."""
+        with self.registry.store.reading() as connection:
+            return system not in profiles_named(connection, self.name)
 
     def _others(self, system: str, *, append: bool = False) -> tuple[list[Profile], Model | None]:
         """The name's voiceprints that will stay beside the new one, and the model that can compare them."""
@@ -131,7 +150,8 @@ class Enrolling:
                 f"{self.name!r} is enrolled already. Use --append to add these recordings, or --replace to "
                 "start again (append=True or replace=True)."
             )
-        switches = self.replace and system not in held and system != PROMPTS
+        # To replace a name's only voiceprint by one of the other kind is to start again.
+        switches = self.replace and len(held) == 1 and {system, *held} == {SPEAKER, PASSPHRASE}
         return [] if switches else [each for each in held.values() if each.system != system]
 
     def _check_same_person(

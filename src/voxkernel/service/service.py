@@ -16,7 +16,7 @@ from voxkernel.service.gallery import Gallery
 from voxkernel.service.registry import Registry
 from voxkernel.service.speakers import Speakers
 from voxkernel.service.updates import Adapted
-from voxkernel.service.voices import clean_name
+from voxkernel.service.voices import PROMPTS, clean_name
 from voxkernel.store import profiles
 from voxkernel.store.backends import Location
 from voxkernel.store.database import Store
@@ -107,9 +107,9 @@ class Service:
         check_rate(far)
         call = Enrolling(self._registry, name, replace, force, far)
         if prompts is not None:
-            return call.prompts(by_word(prompts), append=append)
+            return call.prompts(by_word(prompts), append=append and not call.lacks(PROMPTS))
         recordings = as_recordings(() if audio is None else audio)
-        if append:
+        if append and not (job and call.lacks(job)):
             return updates.append(self._registry, name, recordings, job=job, force=force, far=far)
         return call.voice(job or SPEAKER, recordings)
 
@@ -140,7 +140,9 @@ class Service:
         if challenge is not None and passphrase:
             raise BadRequest("Choose one of challenge and passphrase.")
         if challenge is not None:
-            return verification.answer(self._registry, name, audio, challenge, far=far, cost=cost)
+            return verification.answer(
+                self._registry, name, audio, str(challenge).strip().lower(), far=far, cost=cost
+            )
         options = {"adapt": adapt, "allow_repeats": allow_repeats, "passphrase": passphrase}
         return verification.verify(self._registry, self._gallery, name, audio, far=far, cost=cost, **options)
 

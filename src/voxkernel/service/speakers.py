@@ -17,7 +17,7 @@ from voxkernel.service.crosscheck import CrossCheck, cross_check
 from voxkernel.service.registry import Registry
 from voxkernel.service.trail import Entry, Trend, dated, moment
 from voxkernel.service.voices import SYSTEMS, clean_name, job_of, profile_named, profiles_named
-from voxkernel.store import models, profiles, vocabularies
+from voxkernel.store import audit, challenges, models, profiles, vocabularies
 from voxkernel.store.database import NoStore, Store
 from voxkernel.store.profiles import Profile, Version
 from voxkernel.system.model import Model
@@ -116,6 +116,8 @@ class Speakers:
         if before is not None and not 0 < before < 2**63:
             raise BadRequest(f"before is the id of an entry, not {before}.")
         with self.store.reading() as connection:
+            if before is not None and not audit.has(connection, before):
+                raise BadRequest(f"The trail has no entry {before} now. Start again from the latest page.")
             profile_id = None if name is None else profile_named(connection, clean_name(name)).id
             return trail.latest(connection, profile_id, limit, before=before)
 
@@ -141,6 +143,7 @@ class Speakers:
         with self.store.writing() as connection:
             profile = profile_named(connection, clean_name(name))
             lockout.clear(connection, profile)
+            challenges.drop_undecided(connection, profile.id)
             return describe(self.registry, connection, profile.name)
 
     def rollback(self, name: str, *, version: int | None = None, to: int | None = None) -> Speaker:

@@ -25,6 +25,7 @@ from voxkernel.service.voices import (
     profiles_named,
     save_voice,
 )
+from voxkernel.store import challenges as stored_challenges
 from voxkernel.store import profiles
 from voxkernel.store.database import Store
 from voxkernel.store.profiles import Profile
@@ -158,7 +159,9 @@ def answer(
     )
     with store.writing() as connection:
         profile = _still_there(connection, profile)
-        if told := _settle(connection, profile, decision):  # or it could log in once more, as free speech
+        told = _settle(connection, profile, decision)
+        stored_challenges.settle(connection, profile.id, challenge, accepted=bool(told))
+        if told:  # or it could log in once more, as free speech
             replays.remember(
                 connection, profile.id, name, [Spectrogram.of(speech).fingerprint()], vouched=False
             )

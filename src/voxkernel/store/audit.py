@@ -36,6 +36,10 @@ def forget_decisions_before(connection: sa.Connection, time: float) -> None:
     connection.execute(audit.delete().where(audit.c.time < time, _IS_DECISION))
 
 
+def has(connection: sa.Connection, event_id: int) -> bool:
+    return connection.scalar(sa.select(audit.c.id).where(audit.c.id == event_id)) is not None
+
+
 def events_of(connection: sa.Connection, profile_id: int | None) -> list[Event]:
     """One person's events, or with None those about nobody; oldest first."""
     query = sa.select(*_COLUMNS).where(audit.c.profile_id == profile_id).order_by(audit.c.time, audit.c.id)

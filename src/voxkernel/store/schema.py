@@ -106,6 +106,7 @@ challenges = sa.Table(
     sa.Column("version_id", sa.BigInteger, nullable=False),
     sa.Column("words", sa.Text, nullable=False),  # their places among the person's prompts, such as "4 0 7"
     sa.Column("expires", sa.Double, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
 )
 
 vocabularies = sa.Table(

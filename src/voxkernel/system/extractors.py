@@ -9,8 +9,8 @@ from voxkernel.archive import stored
 from voxkernel.arrays import Floats, Frames, Vector, total
 from voxkernel.audio.recording import Audio
 from voxkernel.errors import BadArchive, MissingSystem, MixedSpeakers
-from voxkernel.frontend.copies import Probe, probes_of
-from voxkernel.frontend.fingerprint import Fingerprint, Spectrogram, joined
+from voxkernel.frontend.copies import Probe, has_copy, probes_of
+from voxkernel.frontend.fingerprint import Fingerprint, Spectrogram, joined, likeness
 from voxkernel.frontend.speech import ConditionRule, Speech, speech_pieces, with_condition
 from voxkernel.frontend.stretches import MOST_STRETCHES, Stretch, stretches_of
 from voxkernel.passphrase.takes import find_take
@@ -23,6 +23,7 @@ from voxkernel.verifiers.fused import Fused, Observation
 VERSION = 1
 
 _MAX_PROBES = 4
+_SAME_RECORDING = 0.42  # likeness of fingerprints
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,13 @@ class ObservedFile:
     @property
     def source(self) -> str:
         return self.observation.source
+
+    def repeats(self, openings: Sequence[Fingerprint]) -> bool:
+        """Whether it is a copy of one of these."""
+        if not openings or (self.probes and self.fingerprint.is_phrase):
+            return has_copy(self.probes, openings)
+        alike = likeness(self.fingerprint.opening, openings).max() > _SAME_RECORDING
+        return bool(alike) or has_copy(self.probes, openings)
 
 
 @stored("extractor")

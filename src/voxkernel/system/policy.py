@@ -4,14 +4,15 @@ A stranger's voice in a profile lets that stranger in, so a doubtful case is ref
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from voxkernel.arrays import Scores, total
 from voxkernel.errors import BadRequest, MixedSpeakers, RepeatedAudio
-from voxkernel.frontend.fingerprint import Fingerprint, likeness
+from voxkernel.frontend.copies import copy_margin, has_copy
+from voxkernel.frontend.fingerprint import Fingerprint
 from voxkernel.passphrase.averaging import TAKES
 from voxkernel.system.extractors import ObservedFile
 from voxkernel.verifiers.fused import Observation, Voiceprint
@@ -20,13 +21,9 @@ from voxkernel.verifiers.protocol import ONE_PAIR, score_all
 if TYPE_CHECKING:
     from voxkernel.system.system import System
 
-SAME_RECORDING = 0.45  # likeness of fingerprints
-
 # Free speech: log likelihood ratios.
 SAME_PERSON = 0.0  # what new recordings need against a profile
-DIFFERENT_PEOPLE = -3.0  # between the most unlike files of one call, or between a name's kinds of speech
-# Takes: a raw score, in deviations of impostors. Calibration knows only whole enrolments.
-ODD_TAKE = 2.0
+DIFFERENT_PEOPLE = -3.0  # between the most unlike files of one call
 _MOST_COMPARED = 6  # other takes that each one is scored against
 
 
@@ -60,10 +57,13 @@ class Policy:
         """Raise MixedSpeakers if the files may hold a second voice."""
         for file in files:
             check_one_talker(file)
-        _check_one_person(system, files)
+        check_one_person(system, [file.observation for file in files])
         if enrolled and (score := self.score_files(system, enrolled, files)) < SAME_PERSON:
             raise _mixed(
-                files, "does not sound enough like the person who is enrolled", score, "Check the name"
+                [file.observation for file in files],
+                "does not sound enough like the person who is enrolled",
+                score,
+                "Check the name",
             )
 
     def bounded(self, observation: Observation, enrolment: Voiceprint) -> Observation:
@@ -76,8 +76,11 @@ class Policy:
         )
 
 
+@dataclass(frozen=True, kw_only=True)
 class PhrasePolicy(Policy):
     """For pass-phrases, whose takes do not add up, and each count as one."""
+
+    odd_take: float = 2.0  # a raw score, in deviations of impostors: calibration knows only whole enrolments
 
     def score_files(self, system: System, voiceprint: Voiceprint, files: Sequence[ObservedFile]) -> float:
         return min(_score(system, voiceprint, [file.observation]) for file in files)
@@ -85,7 +88,7 @@ class PhrasePolicy(Policy):
     def check_files(self, system: System, files: Sequence[ObservedFile], enrolled: Voiceprint | None) -> None:
         takes, verifier = [file.observation for file in files], system.extractor.verifier
         scores = score_all(verifier, [enrolled], takes)[0] if enrolled else _agreement(system, takes)
-        if scores.min() < ODD_TAKE:
+        if scores.min() < self.odd_take:
             odd = files[int(scores.argmin())]
             raise MixedSpeakers(
                 f"{odd.source}: does not match the {'enrolled' if enrolled else 'other'} takes: "
@@ -110,14 +113,20 @@ PASS_PHRASES = PhrasePolicy(
     enrolment_floor=0.4,
     shift=0.0,
 )
+PROMPT_WORDS = replace(PASS_PHRASES, odd_take=1.0)  # dozens of takes must pass, and each matters less
 
 
 def check_repeats(files: Sequence[ObservedFile], enrolled: Sequence[Fingerprint] = ()) -> None:
-    alike = likeness([*enrolled, *(file.fingerprint.opening for file in files)])
-    for later, earlier in np.argwhere(np.tril(alike, -1)[len(enrolled) :] > SAME_RECORDING):
-        other = files[earlier - len(enrolled)].source if earlier >= len(enrolled) else "one that is enrolled"
+    for count, file in enumerate(files):
+        earlier = files[:count]
+        if has_copy(file.probes, [each.fingerprint for each in earlier]):
+            other = max(earlier, key=lambda each: copy_margin(file.probes, [each.fingerprint])).source
+        elif file.repeats(enrolled):
+            other = "one that is enrolled"
+        else:
+            continue
         raise RepeatedAudio(
-            f"{files[later].source}: the same recording as {other}. "
+            f"{file.source}: the same recording as {other}. "
             "A copy adds nothing, but would count as more speech. Leave it out."
         )
 
@@ -134,18 +143,21 @@ def check_same_person(
     system: System, voiceprint: Voiceprint, new: Observation, files: Sequence[ObservedFile], what: str
 ) -> None:
     """Between two kinds of speech under one name, such as a pass-phrase and free speech."""
-    if (score := _score(system, voiceprint, [new])) < DIFFERENT_PEOPLE:
-        raise _mixed(files[:3], f"sounds like a different person from the {what}", score, "Check the name")
+    if (score := _score(system, voiceprint, [new])) < SAME_PERSON:
+        raise _mixed(
+            [file.observation for file in files[:3]],
+            f"does not sound enough like the {what}",
+            score,
+            "Check the name",
+        )
 
 
-def _check_one_person(system: System, files: Sequence[ObservedFile]) -> None:
-    if len(files) < 2:
+def check_one_person(system: System, observations: Sequence[Observation]) -> None:
+    if len(observations) < 2:
         return
-    groups = _two_groups(system, [file.observation for file in files])
-    fewer, more = ([files[at] for at in sorted(group)] for group in groups)
-    score = _score(system, system.enroll([x.observation for x in more]), [x.observation for x in fewer])
-    if score < DIFFERENT_PEOPLE:
-        finding = f"sounds like a different person from {', '.join(file.source for file in more)}"
+    fewer, more = ([observations[at] for at in sorted(group)] for group in _two_groups(system, observations))
+    if (score := _score(system, system.enroll(more), fewer)) < DIFFERENT_PEOPLE:
+        finding = f"sounds like a different person from {', '.join(each.source for each in more)}"
         raise _mixed(fewer, finding, score, "Enrol one person's files only")
 
 
@@ -167,7 +179,7 @@ def _two_groups(system: System, observations: Sequence[Observation]) -> list[lis
     return sorted([order[:cut], order[cut:]], key=lambda group: (len(group), -min(group)))
 
 
-def _mixed(files: Sequence[ObservedFile], finding: str, score: float, remedy: str) -> MixedSpeakers:
+def _mixed(files: Sequence[Observation], finding: str, score: float, remedy: str) -> MixedSpeakers:
     return MixedSpeakers(
         f"{', '.join(file.source for file in files)}: {finding} (score {score:.1f}). {remedy}. "
         "If it is all one person, use --force (force=True)."

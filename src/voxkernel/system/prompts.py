@@ -11,6 +11,7 @@ import numpy as np
 
 from voxkernel.archive import stored
 from voxkernel.arrays import Indices, Mask, Scores
+from voxkernel.frontend.fingerprint import Fingerprint
 from voxkernel.frontend.speech import Speech
 from voxkernel.models.dtw import align
 from voxkernel.passphrase.verifier import PhraseVerifier
@@ -21,6 +22,7 @@ from voxkernel.verifiers.fused import Observation, Voiceprint
 FEWEST_WORDS, MOST_WORDS = 6, 40
 ASKED = 5  # words in a challenge: ten give 30,240 orders
 _LEAD = 0.3  # in raw score: another of the person's words may fit a piece better by this much
+_SHORTEST = 0.4  # a piece's length, against its word's takes; with less, a word was left out
 
 
 @stored("prompts")
@@ -28,6 +30,7 @@ _LEAD = 0.3  # in raw score: another of the person's words may fit a piece bette
 class Prompts:
     words: Mapping[str, Voiceprint]
     as_speech: Mapping[str, Observation] = field(default_factory=dict)  # as in `Voice`
+    fingerprints: tuple[Fingerprint, ...] = ()  # of the takes
 
 
 def measure_answer(
@@ -41,7 +44,9 @@ def measure_answer(
     trials = system.measure(voiceprints, observations, pairs)
     own: Indices = np.array(asked) * len(pieces) + np.arange(len(pieces))
     best: Scores = trials.raw.reshape(len(voiceprints), -1).max(axis=0)
-    return trials[own], bool((trials.raw[own] >= best - _LEAD).all())
+    heard, usual = trials[own], [voiceprints[at].quality.seconds / voiceprints[at].files for at in asked]
+    fits = (heard.raw >= best - _LEAD) & (heard.seconds[:, 1] >= _SHORTEST * np.array(usual))
+    return heard, bool(fits.all())
 
 
 def _pieces(system: System, words: Sequence[Voiceprint], speech: Speech) -> list[Speech]:

@@ -11,24 +11,23 @@ from enum import StrEnum
 import numpy as np
 
 from voxkernel.archive import stored
-from voxkernel.frontend.fingerprint import Fingerprint, likeness
+from voxkernel.frontend.fingerprint import Fingerprint
 from voxkernel.frontend.speech import Quality
 from voxkernel.scoring.trials import MICROPHONE
 from voxkernel.system.extractors import ObservedFile
 from voxkernel.system.peers import Peers
-from voxkernel.system.policy import SAME_RECORDING, Policy
+from voxkernel.system.policy import Policy
 from voxkernel.system.system import System, typical_trial
 from voxkernel.verifiers.fused import Observation, Side, Voiceprint
 from voxkernel.verifiers.protocol import each_with_one
 
 HOURS_APART = 6  # between unsupervised updates
 LEAST_CALIBRATED_FAR = 0.001  # a calibration that cannot vouch for this cannot place the gate
-PLAINLY_OTHER = -4.0  # a log likelihood ratio
+PLAINLY_OTHER = -2.5  # a log likelihood ratio
 OWNERS_STRETCH = 0.0  # the same, for each second of a recording that is to be learnt
 FINGERPRINTS_KEPT = 20
 # By the time that a recording is forgotten, a thousandth of its weight is left: it never counts double.
 UPDATES_REMEMBERED = 64
-PERHAPS_SAME_RECORDING = 0.38  # likeness of fingerprints; to skip an update by mistake costs little
 
 
 class Adaptation(StrEnum):
@@ -91,8 +90,7 @@ def update(
         may_adapt_alone(system, voice, now) and _passes_gate(system, voice, file, policy, peers)
     ):
         return None
-    limit = SAME_RECORDING if supervised else PERHAPS_SAME_RECORDING
-    if likeness([file.fingerprint.opening], [*voice.fingerprints, *voice.learnt]).max() > limit:
+    if file.repeats([*voice.fingerprints, *voice.learnt]):
         return None
     return replace(
         voice,

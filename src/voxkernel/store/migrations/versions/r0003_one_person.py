@@ -49,4 +49,5 @@ def upgrade() -> None:
         sa.Column("version_id", sa.BigInteger, nullable=False),
         sa.Column("words", sa.Text, nullable=False),
         sa.Column("expires", sa.Double, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
     )
