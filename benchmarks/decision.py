@@ -33,7 +33,9 @@ def run():
             return encoder.embed_utterance(resemblyzer.preprocess_wav(test)) @ owner
 
         def in_memory(test):
-            return system.judge(system.measure([voiceprint], [system.extractor.observe_one_talker(test)], ONE_PAIR)).scores[0]
+            return system.judge(
+                system.measure([voiceprint], [system.extractor.observe_one_talker(test)], ONE_PAIR)
+            ).scores[0]
 
         def stored(test):
             return service.verify("john", test, adapt=False, allow_repeats=True).score

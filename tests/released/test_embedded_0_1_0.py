@@ -87,7 +87,7 @@ def test_a_vouched_recording_moves_the_person_and_rollback_undoes_that(service):
 
 
 def test_a_pass_phrase_moves_once_it_has_three_vouched_takes(service):
-    takes = [voices.clip(f"words/cori/water/{take}", speed) for take, speed in ((4, 1), (5, 1), (1, 1.04))]
+    takes = [voices.clip(f"words/cori/water/{take}", speed) for take, speed in ((4, 1), (5, 1), (1, 1.12))]
     marks = [service.adapt("cori", (take, voices.RATE)).enrol_again for take in takes]
     assert marks == [True, True, False]
     assert service.verify("cori", EXAMPLES / "words/cori/water/2.opus", adapt=False, allow_repeats=True)

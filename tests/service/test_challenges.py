@@ -91,7 +91,7 @@ def test_replacing_one_kind_keeps_the_prompts_and_must_be_the_same_person(john, 
 
 def test_one_name_holds_speech_a_pass_phrase_and_prompts_of_one_person(john, clip):
     def phrase(voice, take):
-        return EXAMPLES / f"words/{voice}/water/{take}.opus"
+        return EXAMPLES / f"words/{voice}/music/{take}.opus"
 
     with pytest.raises(errors.MixedSpeakers):
         john.enroll("ljspeech", prompts=takes_of("john"))

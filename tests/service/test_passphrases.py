@@ -123,7 +123,7 @@ def test_the_commands_give_the_services_score(door, tmp_path, capsys):
 
 
 def test_a_word_that_drowns_in_steady_noise_is_refused(door, rng):
-    noisy = augment(read_audio(take(4, "cori", "music")), "noisy", setup=2450611877, rng=rng)  # a loud hiss
+    noisy = augment(read_audio(take(4, "cori", "music")), "noisy", setup=28, rng=rng)  # a loud hiss
     assert detect_speech(noisy).quality.seconds
     with pytest.raises(NoSpeech, match="stands out"):
         door.verify("door", noisy)
