@@ -28,7 +28,7 @@ _PLACES = 8  # that are compared in the narrow bands
 _SLACK = 2  # frames on each side of a place
 _WORTH_A_LOOK = 0.15  # correlation in the wide bands
 # The correlation in the narrow bands that an honest repeat does not reach: a + b / sqrt(frames of speech).
-_COPY = 0.06, 0.85
+_COPY = 0.11, 0.85
 _COPY_WITHOUT_DETAIL = 0.2, 1.4  # the same in the wide bands, where a fingerprint has no others
 _ECHO = 0.75  # the share of a band's recent power that is left a frame later
 _DELAYS = np.subtract.outer(np.arange(2 * _PROBE_FRAMES), np.arange(2 * _PROBE_FRAMES))
