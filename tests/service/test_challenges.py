@@ -38,9 +38,9 @@ def test_only_that_voice_with_those_words_in_that_order_is_accepted(john):
     assert answer(john)
     assert answer(john, take=5, pause=0.4)
     assert not answer(john, voice="cori")
-    for change in (lambda words: [*words[1:], words[0]], lambda words: words[:2]):
+    for change in (lambda words: [*words[1:], words[0]], lambda words: words[1:], lambda words: words[:1]):
         assert answer(john, change=change).reason == "wrong_words"
-    assert john.speakers.show("john").rejections == 3
+    assert john.speakers.show("john").rejections == 4
 
 
 def test_a_challenge_is_good_once_for_two_minutes_and_for_one_name(john, monkeypatch):

@@ -40,7 +40,7 @@ from voxkernel.system.policy import (
     check_repeats,
     check_same_person,
 )
-from voxkernel.system.prompts import FEWEST_WORDS, MOST_WORDS, Prompts
+from voxkernel.system.prompts import FEWEST_WORDS, MOST_WORDS, WORD_RATES, Prompts
 from voxkernel.system.system import System
 from voxkernel.system.voice import Voice, enrolled
 from voxkernel.verifiers.fused import Observation, Voiceprint
@@ -56,7 +56,8 @@ class Enrolled(Speaker):
     @classmethod
     def of(cls, person: Speaker, system: System, voiceprints: Iterable[Voiceprint], far: float) -> Enrolled:
         far = max(far, system.smallest_far)
-        rates = [system.expected_frr(each, far) for each in voiceprints]
+        each_far = min(WORD_RATES * far, 0.5) if person.system == PROMPTS else far
+        rates = [system.expected_frr(each, each_far) for each in voiceprints]
         frr = None if None in rates else float(np.median(np.array(rates, float)))
         if not frr or frr <= 0.5:
             return cls(**asdict(person), expected_frr=frr, warnings=())

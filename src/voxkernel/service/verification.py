@@ -33,7 +33,7 @@ from voxkernel.system.distributions import Distributions, expected_scores
 from voxkernel.system.extractors import ObservedFile, several_talkers
 from voxkernel.system.model import PASSPHRASE, SPEAKER, Model
 from voxkernel.system.peers import Peers
-from voxkernel.system.prompts import measure_answer
+from voxkernel.system.prompts import WORD_RATES, measure_answer
 from voxkernel.system.system import System
 from voxkernel.system.voice import Adaptation, Voice, may_adapt_alone, update
 from voxkernel.verifiers.protocol import ONE_PAIR
@@ -143,14 +143,16 @@ def answer(
     system, asked = model.system(PASSPHRASE), challenges.spend(store, profile, challenge)
     [speech] = system.extractor.find_speech(audio)
     trials, right_words = measure_answer(system, prompts, asked, speech)
-    rows = system.judge(trials, far=far, cost=cost)
+    if not cost:
+        system.check_far(far, trials)
+    rows = system.judge(trials, far=min(WORD_RATES * far, max(far, 0.5)), cost=cost)
     score, threshold = fmean(rows.scores), fmean(rows.thresholds)
     decision = Decision(
         accepted=right_words and score >= threshold,
         reason="wrong_words" if not right_words else "other_voice" if score < threshold else None,
         score=score,
         threshold=threshold,
-        far=float(rows.far.max()),
+        far=float(rows.far.max()) if cost else far,
         expected_frr=fmean(rows.expected_frr),
         condition=str(rows.conditions[0]),
         speech_seconds=round(speech.quality.seconds, 2),

@@ -81,7 +81,7 @@ class Policy:
 class PhrasePolicy(Policy):
     """For pass-phrases, whose takes do not add up, and each count as one."""
 
-    odd_take: float = 2.0  # a raw score, in deviations of impostors: calibration knows only whole enrolments
+    odd_take: float = 1.6  # a raw score, in deviations of impostors: calibration knows only whole enrolments
 
     def score_files(self, system: System, voiceprint: Voiceprint, files: Sequence[ObservedFile]) -> float:
         return min(_score(system, voiceprint, [file.observation]) for file in files)
@@ -114,7 +114,7 @@ PASS_PHRASES = PhrasePolicy(
     enrolment_floor=0.4,
     shift=0.0,
 )
-PROMPT_WORDS = replace(PASS_PHRASES, odd_take=1.0)  # dozens of takes must pass, and each matters less
+PROMPT_WORDS = replace(PASS_PHRASES, odd_take=0.7)  # dozens of takes must pass, and each matters less
 
 
 def check_repeats(files: Sequence[ObservedFile], enrolled: Sequence[Fingerprint] = ()) -> None:

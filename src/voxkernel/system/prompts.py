@@ -6,11 +6,12 @@ to end, and the pass-phrase system then scores each piece as if it had been said
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
 from voxkernel.archive import stored
-from voxkernel.arrays import Indices, Mask, Scores
+from voxkernel.arrays import Indices, Scores
 from voxkernel.frontend.fingerprint import Fingerprint
 from voxkernel.frontend.speech import Speech
 from voxkernel.models.dtw import align
@@ -21,6 +22,9 @@ from voxkernel.verifiers.fused import Observation, Voiceprint
 
 FEWEST_WORDS, MOST_WORDS = 6, 40
 ASKED = 5  # words in a challenge: ten give 30,240 orders
+# A stranger's mean over five words is rarely as high as their best, so each word is judged at this many times
+# the rate. docs/challenges.md has the rate that results.
+WORD_RATES = 3
 _LEAD = 0.3  # in raw score: another of the person's words may fit a piece better by this much
 _SHORTEST = 0.4  # a piece's length, against its word's takes; with less, a word was left out
 
@@ -58,14 +62,12 @@ def _pieces(system: System, words: Sequence[Voiceprint], speech: Speech) -> list
     templates = [word.sides[-1].parts[name].words.typical() for word in words]
     path = align(np.concatenate(templates), frames)[1]
     firsts = path[np.searchsorted(path[:, 0], np.cumsum([len(each) for each in templates[:-1]])), 1]
-    times = np.flatnonzero(speech.mask)
-    cuts = times[(places[firsts] + places[np.maximum(firsts - 1, 0)] + 1) // 2]
-    return [
-        _piece(speech, start, stop) for start, stop in zip([0, *cuts], [*cuts, len(speech.mask)], strict=True)
-    ]
+    cuts = (places[firsts] + places[np.maximum(firsts - 1, 0)] + 1) // 2
+    return [_piece(speech, *ends) for ends in pairwise([0, *cuts, np.count_nonzero(speech.mask)])]
 
 
 def _piece(speech: Speech, start: int, stop: int) -> Speech:
-    mask: Mask = speech.mask[start : max(stop, start + 1)]  # an answer with too few words leaves some a frame
-    share = np.count_nonzero(mask) / np.count_nonzero(speech.mask)
-    return replace(speech.cut(start, start + len(mask)), quality=speech.quality * share)
+    """These frames of speech, counted without the pauses. A word that was left out gets one."""
+    spoken = np.flatnonzero(speech.mask)
+    own = spoken[start : max(stop, start + 1)]
+    return replace(speech.cut(own[0], own[-1] + 1), quality=speech.quality * (len(own) / len(spoken)))
