@@ -30,6 +30,7 @@ _WORTH_A_LOOK = 0.15  # correlation in the wide bands
 # The correlation in the narrow bands that an honest repeat does not reach: a + b / sqrt(frames of speech).
 _COPY = 0.11, 0.85
 _COPY_WITHOUT_DETAIL = 0.2, 1.4  # the same in the wide bands, where a fingerprint has no others
+_TOGETHER = 0.05  # several probes need that much less, on average
 _ECHO = 0.75  # the share of a band's recent power that is left a frame later
 _DELAYS = np.subtract.outer(np.arange(2 * _PROBE_FRAMES), np.arange(2 * _PROBE_FRAMES))
 _RECENT = np.tril((1 - _ECHO) * _ECHO ** np.abs(_DELAYS)).astype(np.float32)
@@ -70,7 +71,7 @@ def has_copy(probes: Sequence[Probe], known: Sequence[Fingerprint]) -> bool:
 
 def copy_margin(probes: Sequence[Probe], known: Sequence[Fingerprint]) -> float:
     """By how much the best match with any of `known` exceeds what an honest repeat reaches."""
-    if not known:
+    if not (known and probes):
         return -1.0
     starts = np.cumsum([_PROBE_FRAMES, *(len(each.speech) + _PROBE_FRAMES for each in known)])
     track = np.zeros(
@@ -78,8 +79,9 @@ def copy_margin(probes: Sequence[Probe], known: Sequence[Fingerprint]) -> float:
     )
     for each, start in zip(known, starts, strict=False):
         track[start : start + len(each.speech)] = signs(each.bits, each.speech)
-    margins = [-1.0]
+    bests = []
     for probe in probes:
+        margins = [-1.0]
         correlations = _slide(np.array([probe.evidence("wide", speed) for speed in _SPEEDS]), track)
         correlations /= np.sqrt(track.shape[1] * probe.excerpt.speech.sum())
         evidence: dict[float, Floats] = {}
@@ -95,7 +97,8 @@ def copy_margin(probes: Sequence[Probe], known: Sequence[Fingerprint]) -> float:
             inside = frames.clip(0, len(each.speech) - 1)
             bits = signs(each.detail[inside], each.speech[inside] & (frames == inside))
             margins.append(_margin([evidence[speed] for speed in speeds], bits, probe))
-    return float(max(margins))
+        bests.append(max(margins))
+    return float(max(*bests, np.mean(bests) + _TOGETHER * (len(bests) > 1)))
 
 
 def _slide(evidence: Floats, track: Floats) -> Floats:
