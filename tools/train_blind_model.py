@@ -2,7 +2,7 @@
 
     python -m tools.train_blind_model TRAIN DEV NOISE MODEL
 
-Crude upsampling, music, clipping, MP3 and AAC are kept out of every simulation, and speechocean762, which has
+Crude upsampling, music, clipping, software's effects, MP3 and AAC are kept out of every simulation, and speechocean762, which has
 the only children and learners, out of both lists. Measure the result with `tools.measure_accuracy`.
 """
 
@@ -19,7 +19,7 @@ from voxkernel.training.network.settings import NetworkSettings
 from voxkernel.training.recipes import recipe_text
 from voxkernel.training.split import by_speaker
 
-BLIND = conditions.Augmentation(interpolation=0, music=0, clipping=0, formats=("opus",))
+BLIND = conditions.Augmentation(interpolation=0, music=0, clipping=0, processing=0, formats=("opus",))
 STEPS, FILES_PER_SPEAKER = 600, 4
 
 

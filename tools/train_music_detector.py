@@ -26,7 +26,7 @@ from voxkernel.training.augmentation.conditions import Augmentation
 RATE, SECONDS = 8000, 6
 RECORDINGS, TUNES = 4000, 2000
 SCALES = ((0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10), (0, 3, 5, 7, 10))
-CONDITIONS = Augmentation(talkers=0, music=0, noise=0.25, interpolation=0, compression=0.05)
+CONDITIONS = Augmentation(talkers=0, music=0, noise=0.25, interpolation=0, processing=0, compression=0.05)
 
 
 def instrument(rng, hertz, beat):

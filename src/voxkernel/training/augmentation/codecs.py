@@ -22,6 +22,7 @@ CODECS = {
     "mu-law": Codec("pcm_mulaw", "pcm_mulaw", (64_000,)),
     "a-law": Codec("pcm_alaw", "pcm_alaw", (64_000,)),
     "mp3": Codec("libmp3lame", "mp3float", (16_000, 16_000, 24_000, 32_000)),
+    "mp2": Codec("mp2", "mp2float", (32_000,)),
     "aac": Codec("aac", "aac", (12_000, 16_000, 24_000, 32_000), (("aac_coder", "fast"),)),
     "opus": Codec(
         "libopus", "libopus", (6_000, 8_000, 12_000, 16_000, 24_000), (("compression_level", "2"),)

@@ -1,4 +1,4 @@
-"""Simulated recording conditions: a room, a background, a microphone, a line and a file format in a chain."""
+"""Simulated recording conditions: a room, a background, a microphone, software, a line and a format."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from voxkernel.audio.decode import NARROW_RATE, WIDE_RATE
 from voxkernel.audio.recording import Recording
 from voxkernel.training.augmentation import noises, rooms
 from voxkernel.training.augmentation.codecs import CODECS, gsm, transcode
+from voxkernel.training.augmentation.processing import process
 
 Range = tuple[float, float]  # drawn from evenly
 
@@ -51,6 +52,7 @@ class Augmentation:
     clipping: float = 0.08
     telephone: float = 0.25
     interpolation: float = 0.08  # to a lower rate and back with no filter, which mirrors the spectrum
+    processing: float = 0.3  # by software, such as a noise suppressor
     compression: float = 0.15
     formats: tuple[str, ...] = ("mp3", "aac", "opus")
 
@@ -81,6 +83,8 @@ class Augmentation:
         samples = _at_peak(self._microphone(samples, rate, telephone, place), place.uniform(-18, -1))
         if place.random() < self.clipping:
             samples = _overload(samples, place)
+        if (software := np.random.default_rng([setup, 1])).random() < self.processing:
+            samples = process(samples, rate, software)
         if telephone:
             samples = _telephone_line(samples, place)
         if place.random() < self.interpolation * (2 if telephone else 1):
@@ -134,7 +138,7 @@ class Augmentation:
 Channel = Literal["clean", "room", "noisy", "phone", "any"]
 _PLAIN = Augmentation(
     room=1, rt60_s=(0.1, 0.7), noise=1, talkers=0, music=0, equaliser=1, equaliser_db=(1, 5),
-    high_pass=0, low_pass=0, clipping=0, telephone=0, interpolation=0, compression=0.1,
+    high_pass=0, low_pass=0, clipping=0, telephone=0, interpolation=0, processing=0, compression=0.1,
 )  # fmt: skip
 CHANNELS: dict[Channel, Augmentation] = {
     "room": replace(_PLAIN, direct_db=(3, 25), snr_db=(18, 45)),
