@@ -10,10 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from tools import software_conditions
 from tools.measure_accuracy import measure
 from voxkernel.system.model import embedded_model, load_model
 
 SIMULATED = ["clean", "interpolated-8k", "lowpass-6k", "mp3-16k", "room", "melody"]
+SOFTWARE = ["afftdn", "gate"]
 OLD_MODEL = Path(__file__).parent / "released/0.1.0-embedded/model.vox"
 
 
@@ -24,10 +26,11 @@ def lists(shared, unavailable, tmp_path_factory):
     out = tmp_path_factory.mktemp("conditions")
     command = [sys.executable, shared / "tools/conditions.py", shared / "speech/eval-mic", out, *SIMULATED]
     subprocess.run(command, check=True)
-    return lambda name: out / name if name in SIMULATED else shared / "speech" / name
+    software_conditions.main(str(command[1]), command[2], out, *SOFTWARE)
+    return lambda name: out / name if name in SIMULATED + SOFTWARE else shared / "speech" / name
 
 
-@pytest.mark.parametrize("name", [*SIMULATED, "eval-booth", "eval-children"])
+@pytest.mark.parametrize("name", [*SIMULATED, *SOFTWARE, "eval-booth", "eval-children"])
 def test_the_embedded_model_holds_the_rate_and_still_lets_owners_in(lists, name):
     row = measure(embedded_model().system(), lists(name))
     assert row.far <= 0.02

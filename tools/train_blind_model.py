@@ -2,8 +2,9 @@
 
     python -m tools.train_blind_model TRAIN DEV NOISE MODEL
 
-Crude upsampling, music, clipping, software's effects, MP3 and AAC are kept out of every simulation, and speechocean762, which has
-the only children and learners, out of both lists. Measure the result with `tools.measure_accuracy`.
+Crude upsampling, music, clipping, software's effects, MP3 and AAC are kept out of every simulation, and
+speechocean762, which has the only children and learners, out of both lists. Measure the result with
+`tools.measure_accuracy`.
 """
 
 import sys

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal
 
 from voxkernel.audio.recording import Recording
-from voxkernel.training.augmentation import codecs, noises, rooms
+from voxkernel.training.augmentation import codecs, noises, processing, rooms
 from voxkernel.training.augmentation.conditions import Backgrounds, augment
 
 CHANNELS = ["room", "noisy", "phone"]
@@ -48,6 +48,16 @@ def test_the_setup_fixes_the_sound_and_the_rng_the_noise(channel, rng):
     assert_array_equal(copy(1, 0), copy(1, 0))
     assert not np.array_equal(copy(1, 0), copy(1, 1))
     assert distance(copy(1, 0), copy(1, 1)) < distance(copy(1, 0), copy(2, 0)) / 2
+
+
+@pytest.mark.parametrize("rate", [8000, 16000])
+def test_software_changes_the_sound_but_not_its_length_or_peak(rate):
+    sound = vowel(rate) * np.hanning(rate).astype(np.float32)
+    for seed in range(40):
+        changed = processing.process(sound, rate, np.random.default_rng(seed))
+        assert changed.shape == sound.shape
+        assert np.abs(changed).max() == pytest.approx(np.abs(sound).max())
+        assert snr_db(sound, changed) < 100
 
 
 def test_speed_raises_the_pitch_and_shortens_the_recording(rng):
