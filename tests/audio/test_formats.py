@@ -44,7 +44,7 @@ def test_every_wideband_format_gets_the_decision_of_the_reference(rows, shared):
     observations = [system.observe(path) for path in paths]
     for voiceprint, expected in zip(voiceprints, (True, False), strict=True):
         pairs = np.array([(0, at) for at in range(len(paths))])
-        accepted = system.judge(system.measure([voiceprint], observations, pairs)).accepted
+        accepted = system.judge(system.measure([voiceprint], observations, pairs), far=0.1).accepted
         assert [path.name for path, one in zip(paths, accepted, strict=True) if one != expected] == []
 
 

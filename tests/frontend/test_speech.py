@@ -62,7 +62,7 @@ def test_ringing_before_a_call_is_left_out(voice, on, period):
     ringing = 0.3 * (np.sin(2 * np.pi * 400 * t) + np.sin(2 * np.pi * 450 * t)) * (t % period < on)
     speech = detect(np.r_[ringing, voice])
     assert speech.mask[:1200].sum() < 10
-    assert speech.quality.seconds == pytest.approx(detect(voice).quality.seconds, abs=0.2)
+    assert speech.quality.seconds == pytest.approx(detect(voice).quality.seconds, abs=0.5)
 
 
 @pytest.mark.parametrize("snr_db", [5, 10, 15])

@@ -12,8 +12,8 @@ def test_a_view_ignores_loudness_at_any_length(frames, rng):
         ViewSettings(cepstra=8, deltas=3, smoothing=4, mean_share=0.4),
         rng.normal(size=(frames, 20)),
     )
-    assert view.cepstra_of(bands).shape == ((frames + 1) // 2, 11)
-    assert view.cepstra_of(bands + 9) == pytest.approx(view.cepstra_of(bands), abs=1e-4)
+    assert view.cepstra_of(bands)[0].shape == ((frames + 1) // 2, 11)
+    assert view.cepstra_of(bands + 9)[0] == pytest.approx(view.cepstra_of(bands)[0], abs=1e-4)
 
 
 def test_more_takes_raise_neither_an_impostors_score_nor_the_size(rng):

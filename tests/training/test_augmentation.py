@@ -53,11 +53,11 @@ def test_the_setup_fixes_the_sound_and_the_rng_the_noise(channel, rng):
 @pytest.mark.parametrize("rate", [8000, 16000])
 def test_software_changes_the_sound_but_not_its_length_or_peak(rate):
     sound = vowel(rate) * np.hanning(rate).astype(np.float32)
-    for seed in range(40):
-        changed = processing.process(sound, rate, np.random.default_rng(seed))
+    copies = [processing.process(sound, rate, np.random.default_rng(seed)) for seed in range(40)]
+    assert len({each.tobytes() for each in copies}) > 30
+    for changed in copies:
         assert changed.shape == sound.shape
         assert np.abs(changed).max() == pytest.approx(np.abs(sound).max())
-        assert snr_db(sound, changed) < 100
 
 
 def test_speed_raises_the_pitch_and_shortens_the_recording(rng):

@@ -68,27 +68,21 @@ def _threads(count: int) -> Iterator[Map]:
         pool.shutdown(cancel_futures=True)
 
 
-class _OneBlasThread(ContextDecorator):
-    """Holds every loaded BLAS to one thread while any of our calls is running, and then restores it.
+class _OneBlasThread(ContextDecorator, threading.local):
+    """Holds every loaded BLAS to one thread during a call, and then restores it.
 
     Our products are small, so more threads only spin; and their sums would round by the number of cores.
+    Where calls overlap, threadpoolctl heeds the first alone, so a server takes the limit for its whole life.
     """
 
     def __init__(self) -> None:
-        self._lock, self._calls = threading.Lock(), 0
-        self._limits: dict[ThreadpoolController, Any] = {}
+        self._limits: list[Any] = []
 
     def __enter__(self) -> None:
-        with self._lock:
-            self._calls += 1
-            if (libraries := _libraries(len(sys.modules))) not in self._limits:
-                self._limits[libraries] = libraries.limit(limits=1)
+        self._limits.append(_libraries(len(sys.modules)).limit(limits=1))
 
     def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._calls -= 1
-            while self._limits and not self._calls:
-                self._limits.popitem()[1].restore_original_limits()
+        self._limits.pop().restore_original_limits()
 
 
 @lru_cache(maxsize=1)

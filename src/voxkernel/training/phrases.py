@@ -224,7 +224,7 @@ def _measure(
     speaker = np.array([names.index(example.utterance.speaker) for example in examples])
     group, phrase, recording = (
         numbered(labels)
-        for labels in zip(*((x.group, x.phrase, id(x.utterance)) for x in examples), strict=True)
+        for labels in zip(*((x.group, x.phrase, x.utterance.id) for x in examples), strict=True)
     )
     clean = np.array([example.variation.channel == "clean" for example in examples])
     call = np.array([example.variation.channel == "phone" for example in examples])

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from voxkernel.arrays import Map
 from voxkernel.cache import Cache, embedder_code, is_builtin, key_of
@@ -38,14 +38,14 @@ class CachingRunner:
     ) -> list[CachedExample]:
         """The examples that were ordered. Unusable recordings are skipped and listed."""
         examples: list[CachedExample] = []
-        for made in self.map(label)(
-            ExampleMaker(self.cache, recipe.conditions, recipe.min_seconds, talkers), orders
-        ):
+        make = ExampleMaker(self.cache, recipe.conditions, recipe.min_seconds, talkers)
+        for (utterance, _), made in zip(orders, self.map(label)(make, orders), strict=True):
             if isinstance(made, UnusableAudio):
                 log.warning("Skipped %s", made)
                 self.skipped.append(str(made))
             else:
-                examples += made
+                # A cluster sends back copies, and callers know a recording by its identity.
+                examples += (replace(example, utterance=utterance) for example in made)
         return examples
 
 
