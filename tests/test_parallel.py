@@ -36,13 +36,14 @@ def test_a_call_holds_blas_to_one_thread_and_overlapping_calls_restore_it():
         slowly(number)
         return counts()
 
-    with ThreadPoolExecutor(1) as pool:  # its thread ends, and gives up its hold on BLAS
-        pool.submit(threadpool_limits, 2).result()
+    with threadpool_limits(2):
+        before = counts()
+        assert call(0) == {1}
+        assert counts() == before != {1}
     before = counts()
-    assert call(0) == {1}
     with ThreadPoolExecutor(4) as pool:
         assert {1} in list(pool.map(call, range(12)))
-    assert counts() == before != {1}
+    assert counts() == before
 
 
 def test_a_large_projection_is_the_same_on_any_number_of_cores(rng, tmp_path):

@@ -36,7 +36,8 @@ KINDS = {
     "gmm-ml": GmmMlSettings(components=4, ubm=UBM),
     "frame-svm": FrameSvmSettings(codes=16, impostor_codes=64),
 }
-OPEN = replace(FREE_SPEECH, gate_far=0.15, enrolment_far=0.15)  # toy voices have too few dimensions for less
+# Toy voices have too few dimensions for a stricter gate.
+OPEN = replace(FREE_SPEECH, gate_far=0.15, enrolment_far=0.15, stretch_score=-np.inf)
 DAY, ONE = 24 * 3600, np.array([[0, 0]])
 
 

@@ -79,10 +79,10 @@ class _OneBlasThread(ContextDecorator, threading.local):
         self._limits: list[Any] = []
 
     def __enter__(self) -> None:
-        self._limits.append(_libraries(len(sys.modules)).limit(limits=1))
+        self._limits.append(_libraries(len(sys.modules)).limit(limits=1).__enter__())
 
     def __exit__(self, *_: object) -> None:
-        self._limits.pop().restore_original_limits()
+        self._limits.pop().__exit__(None, None, None)
 
 
 @lru_cache(maxsize=1)

@@ -39,6 +39,7 @@ class Policy:
     most_seconds: float = 20  # that one recording counts for in an update
     gate_far: float = 1e-5  # the share of strangers whom the current voiceprint would learn from
     enrolment_far: float = 1e-4  # and of whom the enrolment would agree
+    stretch_score: float = 0.0  # the log likelihood ratio that each second of a learnt recording needs
     keep: float = 0.9  # the weight that old evidence keeps at each update
     enrolment_floor: float = 1.0  # the enrolment's weight fades from 1 to this, and no further
     shift: float = 0.3  # how far learning raises the false-accept rate at most, in powers of ten

@@ -24,7 +24,6 @@ from voxkernel.verifiers.protocol import each_with_one
 HOURS_APART = 6  # between unsupervised updates
 LEAST_CALIBRATED_FAR = 0.001  # a calibration that cannot vouch for this cannot place the gate
 PLAINLY_OTHER = -2.5  # a log likelihood ratio
-OWNERS_STRETCH = 0.0  # the same, for each second of a recording that is to be learnt
 FINGERPRINTS_KEPT = 20
 # By the time that a recording is forgotten, a thousandth of its weight is left: it never counts double.
 UPDATES_REMEMBERED = 64
@@ -129,14 +128,14 @@ def _passes_gate(
     )
     gates = system.raw_at_far(np.array([policy.gate_far, policy.enrolment_far]), trials)
     gates += peers.margin(policy.gate_far) if peers else 0
-    return bool((trials.raw >= gates).all()) and _is_all_owner(system, voice, file)
+    return bool((trials.raw >= gates).all()) and _is_all_owner(system, voice, file, policy)
 
 
-def _is_all_owner(system: System, voice: Voice, file: ObservedFile) -> bool:
+def _is_all_owner(system: System, voice: Voice, file: ObservedFile, policy: Policy) -> bool:
     """A guest's few words would hardly lower the score of the whole, but they would be learnt."""
     stretches = file.stretches or [file.observation]
     scores = system.score([voice.voiceprint], stretches, each_with_one(len(stretches))[:, ::-1])
-    return not file.several_talkers and bool(scores.min() >= OWNERS_STRETCH)
+    return not file.several_talkers and bool(scores.min() >= policy.stretch_score)
 
 
 def _learn(system: System, voice: Voice, observation: Observation, policy: Policy) -> Voiceprint:
