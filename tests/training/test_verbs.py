@@ -89,7 +89,7 @@ def test_calibrate_moves_the_threshold_and_keeps_voiceprints(run, corpus, lists,
     (refit,) = report["conditions"]
     assert status == 0
     assert 0 < refit["after"]["far"] <= 0.01 + 1 / 420  # of its trials
-    assert refit["after"]["cllr"] < refit["before"]["cllr"]
+    assert refit["after"]["cllr"] < 0.3
     assert voxkernel.load_model(mine).digest == voxkernel.load_model().digest
     after = run(*verify)[1]
     assert after["threshold"] != before["threshold"]

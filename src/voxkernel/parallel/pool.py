@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ContextDecorator, contextmanager
+from contextlib import ContextDecorator, ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -72,17 +72,22 @@ class _OneBlasThread(ContextDecorator, threading.local):
     """Holds every loaded BLAS to one thread during a call, and then restores it.
 
     Our products are small, so more threads only spin; and their sums would round by the number of cores.
-    Where calls overlap, threadpoolctl heeds the first alone, so a server takes the limit for its whole life.
+    The limit is the whole process's, and only the thread that set it can lift it, so the first call owns it.
     """
 
+    _first = threading.RLock()
+
     def __init__(self) -> None:
-        self._limits: list[Any] = []
+        self._calls: list[ExitStack] = []  # of this thread
 
     def __enter__(self) -> None:
-        self._limits.append(_libraries(len(sys.modules)).limit(limits=1).__enter__())
+        self._calls.append(undo := ExitStack())
+        if self._first.acquire(blocking=False):
+            undo.callback(self._first.release)
+            undo.enter_context(_libraries(len(sys.modules)).limit(limits=1))
 
     def __exit__(self, *_: object) -> None:
-        self._limits.pop().__exit__(None, None, None)
+        self._calls.pop().close()
 
 
 @lru_cache(maxsize=1)
