@@ -23,7 +23,7 @@ from voxkernel.training.augmentation.conditions import Augmentation
 PAIRS, MONOLOGUES, DIMENSIONS = 1200, 1200, 60
 SPAN = 8  # rows of a track; neighbours overlap, so the wandering is measured on means of so many
 REFUSED = 0.005  # the share of DEV's monologues over the limit
-CONDITIONS = Augmentation(talkers=0, processing=0)
+CONDITIONS = Augmentation(talkers=0)
 
 
 def heard(samples, rng):

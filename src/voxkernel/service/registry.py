@@ -67,9 +67,9 @@ class Registry:
                 for digest in models.entries(connection)
                 if profiles.latest(connection, SPEAKER, digest, 1)
             }
-            if not self._source and len(used) == 1:
-                return self.scoring(connection, used.pop())
             if not self._source and used and self.default.digest_of(SPEAKER) not in used:
+                if len(used) == 1:
+                    return self.scoring(connection, used.pop())
                 raise BadRequest(
                     f"{self.store.label}: holds several models. Name the one to calibrate with --model."
                 )
