@@ -27,7 +27,7 @@ STEPS, FILES_PER_SPEAKER = 600, 4
 def main(train, dev, noise, output):
     train, dev = ([one for one in read_corpus(x) if one.corpus != "speechocean762"] for x in (train, dev))
     conditions.CHANNELS.update(
-        any=BLIND, phone=replace(conditions.CHANNELS["phone"], clipping=0, compression=0)
+        any=BLIND, processed=BLIND, phone=replace(conditions.CHANNELS["phone"], clipping=0, compression=0)
     )
     with tempfile.TemporaryDirectory() as scratch:  # a cache of its own, since "any" means less here
         network = Path(scratch, "network.onnx")

@@ -108,7 +108,7 @@ def test_the_wide_family_gives_finite_audio_of_the_same_duration(rate, rng):
         Backgrounds([vowel(16000, 0.1)], [vowel(16000)]),
     )
     copies = [
-        augment(recording, "any", setup=setup, rng=rng, backgrounds=backgrounds) for setup in range(150)
+        augment(recording, "processed", setup=setup, rng=rng, backgrounds=backgrounds) for setup in range(150)
     ]
     assert {copy.seconds for copy in copies} == {0.4}
     assert {copy.rate for copy in copies} == {8000, 16000}

@@ -124,7 +124,7 @@ class ExampleMaker:
                 key = key_of(
                     content,
                     variation,
-                    self.talkers.key if variation.channel == "any" else "",
+                    self.talkers.key if variation.channel in ("any", "processed") else "",
                     frontends,
                     self.rule,
                     self.min_seconds,

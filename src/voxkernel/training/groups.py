@@ -63,14 +63,19 @@ def populations(utterances: Sequence[Utterance], limit: int, seed: int, map: Map
 
 
 def draw_groups(
-    people: Sequence[Speakers], count: int, channels: Sequence[Channel], recordings: int, seed: int
+    people: Sequence[Speakers],
+    count: int,
+    channels: Sequence[Channel],
+    recordings: int,
+    seed: int,
+    rest: Channel = "any",
 ) -> Iterator[Member]:
-    """The members of `count` groups, from each population in turn. A third of them are in `channels`."""
+    """The members of `count` groups, from each population in turn. A third are in `channels`, not `rest`."""
     rng = np.random.default_rng(seed)
     for group in range(count):
         turn, population = divmod(group, len(people))
         speakers = people[population]
-        channel = channels[turn // 3 % len(channels)] if turn % 3 == 0 else "any"
+        channel = channels[turn // 3 % len(channels)] if turn % 3 == 0 else rest
         own = Variation(channel, seed_of("group", seed, group), group=group)
         crossed = channel != "phone" and turn % _CROSSED_EVERY == 1
         other = replace(own, channel="phone", setup=own.setup + 1) if crossed else own

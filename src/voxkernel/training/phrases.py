@@ -162,7 +162,7 @@ def _orders(recipe: Recipe, utterances: Sequence[Utterance]) -> Iterator[tuple[U
     phrases = sorted({one.session or "" for one in utterances})
     limits = recipe.calibration
     rounds = max(limits.groups // len(phrases), len(limits.channels) + 1)
-    channels: list[Channel] = [*limits.channels, *["any"] * rounds]  # type: ignore[list-item]
+    channels: list[Channel] = [*limits.channels, *["processed"] * rounds]  # type: ignore[list-item]
     for own in by_speaker(utterances).values():
         for utterance, copies in zip(own, variations_of(recipe, own), strict=True):
             phrase = phrases.index(utterance.session or "")

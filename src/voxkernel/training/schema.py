@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from voxkernel.archive import ByKind
 from voxkernel.frontend.pipeline import FrontEnd
@@ -60,7 +60,7 @@ class PartRecipe:
     frontend: FrontEnd
     verifier: Annotated[VerifierSettings, ByKind("verifier")]
     normalization: NormalizationSettings | None = None
-    channels: tuple[Channel, ...] = ("clean", "room", "noisy", "phone", "any")  # that it trains on
+    channels: tuple[Channel, ...] = get_args(Channel)  # that it trains on
     weights: Weights = field(default_factory=lambda: Weights(microphone=1, crossed=1, telephone=1))
     ceiling: float | None = None  # its scores count up to here
 

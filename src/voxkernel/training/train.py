@@ -16,6 +16,7 @@ from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.system.extractors import Extractor
 from voxkernel.system.model import PASSPHRASE, SPEAKER, Model, ModelSource, embedded_model, load_model
 from voxkernel.system.system import DEFAULT_FAR, System
+from voxkernel.training.augmentation.conditions import Channel
 from voxkernel.training.examples import CachedExample, Order, Talkers, Variation, variations_of
 from voxkernel.training.groups import GROUP_SIZE, at_other_pitches, draw_groups, orders_for, populations
 from voxkernel.training.phrases import read_phrases, train_passphrase
@@ -140,10 +141,11 @@ def _grouped_examples(
 ) -> list[CachedExample]:
     if not recipe.groups:
         return []
+    rest: Channel = "processed" if any(copy.channel == "processed" for copy in recipe.copies) else "any"
     people = populations(utterances, recipe.groups * GROUP_SIZE, recipe.seed, runner.map("groups: pitch"))
     count = min(recipe.groups, 2 * sum(map(len, people)))
-    members = at_other_pitches(draw_groups(people, count, ["clean"], 2, recipe.seed + 1))
-    orders = orders_for(members, _frontends(recipe, Variation("any")))
+    members = at_other_pitches(draw_groups(people, count, ["clean"], 2, recipe.seed + 1, rest))
+    orders = orders_for(members, _frontends(recipe, Variation(rest)))
     return runner.prepare(recipe, orders, talkers, "groups: features")
 
 

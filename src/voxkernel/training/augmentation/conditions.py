@@ -135,7 +135,7 @@ class Augmentation:
         return rooms.convolve(samples, rooms.minimum_phase(gains)) if np.ptp(gains) else samples
 
 
-Channel = Literal["clean", "room", "noisy", "phone", "any"]
+Channel = Literal["clean", "room", "noisy", "phone", "any", "processed"]
 _PLAIN = Augmentation(
     room=1, rt60_s=(0.1, 0.7), noise=1, talkers=0, music=0, equaliser=1, equaliser_db=(1, 5),
     high_pass=0, low_pass=0, clipping=0, telephone=0, interpolation=0, processing=0, compression=0.1,
@@ -144,7 +144,10 @@ CHANNELS: dict[Channel, Augmentation] = {
     "room": replace(_PLAIN, direct_db=(3, 25), snr_db=(18, 45)),
     "noisy": replace(_PLAIN, direct_db=(2, 20), snr_db=(5, 20)),
     "phone": replace(_PLAIN, direct_db=(0, 20), snr_db=(8, 32), telephone=1, clipping=0.15),
-    "any": Augmentation(),
+    # The worst of software's effects would set the thresholds of free speech for everybody, so they are
+    # trained on, but not calibrated on.
+    "any": Augmentation(processing=0),
+    "processed": Augmentation(),
 }
 
 
