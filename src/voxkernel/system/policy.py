@@ -22,8 +22,7 @@ if TYPE_CHECKING:
     from voxkernel.system.system import System
 
 # Free speech: log likelihood ratios.
-SAME_PERSON = 0.0  # what new recordings need against a profile
-SAME_PERSON_IN_WORDS = -0.5  # and a further kind of voiceprint, since single words show less of a voice
+SAME_PERSON = -0.5  # what new recordings need against the name that they are to join
 DIFFERENT_PEOPLE = -3.0  # between the most unlike files of one call
 _MOST_COMPARED = 6  # other takes that each one is scored against
 
@@ -145,7 +144,7 @@ def check_same_person(
     system: System, voiceprint: Voiceprint, new: Observation, files: Sequence[ObservedFile], what: str
 ) -> None:
     """Between two kinds of speech under one name, such as a pass-phrase and free speech."""
-    if (score := _score(system, voiceprint, [new])) < SAME_PERSON_IN_WORDS:
+    if (score := _score(system, voiceprint, [new])) < SAME_PERSON:
         raise _mixed(
             [file.observation for file in files[:3]],
             f"does not sound enough like the {what}",
