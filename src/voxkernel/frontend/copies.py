@@ -26,7 +26,7 @@ _SPEEDS = np.array([0.95, 0.975, 1.0, 1.025, 1.05])
 _NEAR_SPEEDS = np.arange(-3, 4) * 0.005  # tried around the best of those, in the narrow bands
 _PLACES = 8  # that are compared in the narrow bands
 _SLACK = 2  # frames on each side of a place
-_WORTH_A_LOOK = 0.15  # correlation in the wide bands
+_WORTH_A_LOOK, _WORTH_A_SEARCH = 0.15, 0.26  # correlations in the wide bands; a search tries _NEAR_SPEEDS
 # The correlation in the narrow bands that an honest repeat does not reach: a + b / sqrt(frames of speech).
 _COPY = 0.11, 0.85
 _COPY_WITHOUT_DETAIL = 0.2, 1.4  # the same in the wide bands, where a fingerprint has no others
@@ -91,7 +91,8 @@ def copy_margin(probes: Sequence[Probe], known: Sequence[Fingerprint]) -> float:
             if each.detail is None:
                 margins.append(correlations[place].max() - _honest(_COPY_WITHOUT_DETAIL, probe))
                 continue
-            speeds = {1.0, *(_SPEEDS[correlations[place].argmax()] + _NEAR_SPEEDS).round(3)}
+            near = _NEAR_SPEEDS if correlations[place].max() > _WORTH_A_SEARCH else np.zeros(1)
+            speeds = {1.0, *(_SPEEDS[correlations[place].argmax()] + near).round(3)}
             evidence |= {speed: probe.evidence("narrow", speed) for speed in speeds - evidence.keys()}
             frames = place - starts[which] + np.arange(-_SLACK, _PROBE_FRAMES + _SLACK)
             inside = frames.clip(0, len(each.speech) - 1)
