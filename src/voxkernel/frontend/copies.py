@@ -70,7 +70,7 @@ def has_copy(probes: Sequence[Probe], known: Sequence[Fingerprint]) -> bool:
 
 
 def copy_margin(probes: Sequence[Probe], known: Sequence[Fingerprint]) -> float:
-    """By how much the best match with any of `known` exceeds what an honest repeat reaches."""
+    """By how much a match with any of `known` exceeds what an honest repeat reaches; if none, the best."""
     if not (known and probes):
         return -1.0
     starts = np.cumsum([_PROBE_FRAMES, *(len(each.speech) + _PROBE_FRAMES for each in known)])
@@ -98,6 +98,8 @@ def copy_margin(probes: Sequence[Probe], known: Sequence[Fingerprint]) -> float:
             inside = frames.clip(0, len(each.speech) - 1)
             bits = signs(each.detail[inside], each.speech[inside] & (frames == inside))
             margins.append(_margin([evidence[speed] for speed in speeds], bits, probe))
+            if margins[-1] > 0:
+                return margins[-1]
         bests.append(max(margins))
     return float(max(*bests, np.mean(bests) + _TOGETHER * (len(bests) > 1)))
 

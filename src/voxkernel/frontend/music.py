@@ -61,7 +61,8 @@ def measure_windows(samples: Samples, rate: int) -> Floats:
     if hops < _STEP * _SPAN:
         return np.zeros((0, 0), np.float32)
     frames = sliding_window_view(samples, length)[: hops * hop : hop] * np.hanning(length).astype(np.float32)
-    power = np.abs(np.fft.rfft(frames, norm="forward")[:, 6 : 6 + len(_HERTZ)]) ** 2
+    spectra = np.fft.rfft(frames, norm="forward")[:, 6 : 6 + len(_HERTZ)]
+    power = spectra.real**2 + spectra.imag**2
     power = power / (power.max() + 1e-30) + 1e-12
     envelope = power @ _blur()
     ripples = np.sqrt(power / (envelope + 1e-3 * envelope.max(axis=1, keepdims=True)))
@@ -73,11 +74,13 @@ def measure_windows(samples: Samples, rate: int) -> Floats:
     for at in _RANGES:
         lengths = np.linalg.norm(ripples[:, at], axis=1, keepdims=True) + 1e-6
         directions = ripples[:, at] / lengths
-        held = [np.einsum("tf,tf->t", directions, np.roll(directions, lag, axis=0)) for lag in _LAGS]
-        each_hop += [lengths, np.column_stack(held), np.column_stack(held) ** 2]
+        twice = np.concatenate([directions[-_LAGS[-1] :], directions])
+        earlier = (twice[_LAGS[-1] - lag :][:hops] for lag in _LAGS)
+        held = np.column_stack([np.einsum("tf,tf->t", directions, each) for each in earlier])
+        each_hop += [lengths, held, held**2]
     each_hop += [np.abs(decibels - np.roll(decibels, lag, axis=0)).clip(0, 20) for lag in _LAGS[:3]]
     weights = _windows(loudness**0.4)
-    means = (_windows(np.hstack(each_hop)) * weights).sum(axis=2) / weights.sum(axis=2)
+    means = (_windows(np.hstack(each_hop)) @ weights.mT)[..., 0] / weights.sum(axis=2)
     ranked = np.sort(_windows(decibels), axis=2)
     dips = (ranked[:, :, -3:-2] - ranked[:, :, [3, 12, 24, 36]]).clip(0, 40).reshape(len(means), -1)
     return np.hstack([means, dips], dtype=np.float32)

@@ -54,7 +54,9 @@ class TalkerDetector:
                     break
                 evidence, talk, leaning = self._weigh(track, second)
                 best = max(best, (evidence - _TURN * np.count_nonzero(np.diff(second)), talk))
-                second = best_path(leaning, _SWITCH)
+                if np.array_equal(better := best_path(leaning, _SWITCH), second):
+                    break
+                second = better
         evidence, talk = best
         return float(evidence / talk * np.sqrt(min(talk, _ENOUGH_TALK)))
 
