@@ -2,7 +2,7 @@
 
 python -m tools.make_release_sample tests/released/VERSION
 
-All comes from the synthetic example clips. The model has a part of every built-in kind but `onnx`, so the
+All comes from the synthetic example clips. The model has a part of every built-in kind, so the
 sample holds each of their formats. Never make an existing sample again: later releases must open it as it is.
 """
 
@@ -18,6 +18,9 @@ import voxkernel
 from tools import voices
 from voxkernel.audio.decode import read_audio
 from voxkernel.service.demo import EXAMPLES
+from voxkernel.training.network.layers import SpeakerNetwork
+from voxkernel.training.network.settings import NetworkSettings
+from voxkernel.training.network.trainer import export
 from voxkernel.training.recipes import recipe_text
 
 UBM = {"components": 2}
@@ -62,11 +65,14 @@ def write_corpus(folder, pattern, place):
 
 
 def train(scratch):
-    parts = {name: {"verifier": verifier} for name, verifier in VERIFIERS.items()}
+    parts = {name: {"verifier": x, "frontend": {"cepstra": 11, "deltas": 0}} for name, x in VERIFIERS.items()}
+    tiny = SpeakerNetwork(72, NetworkSettings(planes=(2, 4), width=8, blocks=1, dimensions=8))
+    (scratch / "network.onnx").write_bytes(export(tiny.eval()))  # the pass-phrases borrow it
+    network = cosine({"kind": "onnx", "network": str(scratch / "network.onnx")})
+    parts["network"] = {"verifier": network, "frontend": "voxkernel"}
     parts["covariance"]["normalization"] = {"method": "zt", "size": 10}
     recipe = {
         "name": "sample",
-        "every_part": {"frontend": {"cepstra": 11, "deltas": 0}},
         "parts": parts,
         "calibration": {"groups": 9},
     }
