@@ -63,7 +63,7 @@ def _pieces(system: System, words: Sequence[Voiceprint], speech: Speech) -> list
     path = align(np.concatenate(templates), frames)[1]
     firsts = path[np.searchsorted(path[:, 0], np.cumsum([len(each) for each in templates[:-1]])), 1]
     cuts = (places[firsts] + places[np.maximum(firsts - 1, 0)] + 1) // 2
-    return [_piece(speech, *ends) for ends in pairwise([0, *cuts, np.count_nonzero(speech.mask)])]
+    return [_piece(speech, *ends) for ends in pairwise([0, *cuts.tolist(), int(speech.mask.sum())])]
 
 
 def _piece(speech: Speech, start: int, stop: int) -> Speech:
