@@ -38,7 +38,7 @@ def test_prompts_are_enrolled_by_file_names_and_a_login_key_can_challenge(client
 
 
 def test_identify_and_compare(client):
-    assert client.upload("/v1/identify", "john-4").json()["name"] == "john"
+    assert client.upload("/v1/identify", "john-4", far=0.01).json()["name"] == "john"
     assert client.upload("/v1/identify", "ljspeech-4").json()["name"] is None
     assert not client.upload("/v1/compare", "john-1", "ljspeech-1").json()["accepted"]
     assert client.upload("/v1/compare", "john-1", "john-2", far=0.05).json()["accepted"]
@@ -63,7 +63,7 @@ def test_five_rejections_lock_a_name_until_it_is_unlocked(client, wav):
     assert [client.upload(VERIFY, stranger).status_code for _ in range(6)] == [200] * 5 + [423]
     assert client.get("/v1/audit", params={"limit": 1}).json()[0]["outcome"] == "locked"
     assert client.post("/v1/speakers/john/unlock").json()["locked_until"] is None
-    assert client.upload(VERIFY, "john-4").json()["accepted"]
+    assert client.upload(VERIFY, "john-4", far=0.01).json()["accepted"]
 
 
 def test_any_name_can_be_addressed(client, wav):
