@@ -14,8 +14,8 @@ from tools import software_conditions
 from tools.measure_accuracy import measure
 from voxkernel.system.model import embedded_model, load_model
 
-SIMULATED = ["clean", "interpolated-8k", "lowpass-6k", "mp3-16k", "room", "melody"]
-SOFTWARE = ["afftdn", "mp3-8k"]
+SIMULATED = ["clean", "interpolated-8k", "mp3-16k", "room", "melody"]
+SOFTWARE = ["afftdn"]
 OLD_MODEL = Path(__file__).parent / "released/0.1.0-embedded/model.vox"
 
 

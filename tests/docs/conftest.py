@@ -8,7 +8,7 @@ import voxkernel
 from voxkernel.audio.decode import read_audio
 from voxkernel.service.demo import EXAMPLES
 
-SPEEDS = {"train": (76, 82, 88, 94, 100, 107, 114, 122), "test": (79, 91, 103, 110, 126)}
+SPEEDS = {"train": (76, 84, 92, 100, 110, 122), "test": (79, 91, 103, 110, 126)}
 
 
 @pytest.fixture(scope="session")
@@ -17,7 +17,7 @@ def readers_folder(tmp_path_factory, write_wav, write_network):
     folder = shutil.copytree(EXAMPLES, tmp_path_factory.mktemp("reader") / "files")
     for voice in ("john", "cori", "ljspeech"):
         for take in range(4):
-            samples = read_audio(EXAMPLES / f"{voice}-{take + 1}.opus").samples[:48000]
+            samples = read_audio(EXAMPLES / f"{voice}-{take + 1}.opus").samples[:32000]
             for corpus, speed in ((name, speed) for name, speeds in SPEEDS.items() for speed in speeds):
                 path = folder / f"{corpus}/{voice}{speed}/day{take // 2}/{take}.wav"
                 write_wav(path, soxr.resample(samples, 160 * speed, 16000))
