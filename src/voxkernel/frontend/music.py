@@ -74,8 +74,7 @@ def measure_windows(samples: Samples, rate: int) -> Floats:
     for at in _RANGES:
         lengths = np.linalg.norm(ripples[:, at], axis=1, keepdims=True) + 1e-6
         directions = ripples[:, at] / lengths
-        twice = np.concatenate([directions[-_LAGS[-1] :], directions])
-        earlier = (twice[_LAGS[-1] - lag :][:hops] for lag in _LAGS)
+        earlier = (np.roll(directions, lag, axis=0) for lag in _LAGS)
         held = np.column_stack([np.einsum("tf,tf->t", directions, each) for each in earlier])
         each_hop += [lengths, held, held**2]
     each_hop += [np.abs(decibels - np.roll(decibels, lag, axis=0)).clip(0, 20) for lag in _LAGS[:3]]

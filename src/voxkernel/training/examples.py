@@ -23,7 +23,7 @@ from voxkernel.embedders.protocol import Embedder
 from voxkernel.errors import UnusableAudio
 from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.frontend.speech import ConditionRule, Quality, detect_speech, speech_pieces, with_condition
-from voxkernel.training.augmentation.conditions import Backgrounds, Channel, augment
+from voxkernel.training.augmentation.conditions import CHANNELS, Backgrounds, Channel, augment
 from voxkernel.training.schema import Recipe
 
 _TALKERS, _TALK_SECONDS = 24, 20
@@ -39,6 +39,11 @@ class Variation:
     speed: float = 1.0
     seconds: float | None = None  # cut to this length
     group: int | None = None  # of the speakers who have this setup too
+
+    @property
+    def has_talkers(self) -> bool:
+        """Whether other people may be heard behind it."""
+        return self.channel != "clean" and CHANNELS[self.channel].talkers > 0
 
     def apply(self, recording: Recording, seed: int, backgrounds: Backgrounds) -> Recording:
         rng = np.random.default_rng(seed)
@@ -124,7 +129,7 @@ class ExampleMaker:
                 key = key_of(
                     content,
                     variation,
-                    self.talkers.key if variation.channel in ("any", "processed") else "",
+                    self.talkers.key if variation.has_talkers else "",
                     frontends,
                     self.rule,
                     self.min_seconds,

@@ -70,7 +70,10 @@ def draw_groups(
     seed: int,
     rest: Channel = "any",
 ) -> Iterator[Member]:
-    """The members of `count` groups, from each population in turn. A third are in `channels`, not `rest`."""
+    """The members of `count` groups, from each population in turn.
+
+    A third of the groups are in `channels`, and the others in `rest`.
+    """
     rng = np.random.default_rng(seed)
     for group in range(count):
         turn, population = divmod(group, len(people))
