@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from voxkernel.archive import stored as stored
     from voxkernel.audio.recording import Clip as Clip
+    from voxkernel.audio.streams import Microphone as Microphone
     from voxkernel.errors import Locked as Locked
     from voxkernel.errors import UnusableAudio as UnusableAudio
     from voxkernel.errors import VoxkernelError as VoxkernelError
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
     from voxkernel.training.recipes import load_recipe as load_recipe
     from voxkernel.training.recipes import recipe_names as recipe_names
     from voxkernel.training.train import train as train
-    from voxkernel.words.streams import Microphone as Microphone
 
 _EXPORTS = {
     "archive": ["stored"],
@@ -58,7 +58,7 @@ _EXPORTS = {
     "service.decisions": ["Decision", "Identification", "compare"],
     "service.service": ["Service", "adapt", "challenge", "enroll", "identify", "verify"],
     "service.words": ["Words"],
-    "words.streams": ["Microphone"],
+    "audio.streams": ["Microphone"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -12,12 +12,13 @@ import numpy as np
 import pytest
 import soxr
 
+from voxkernel.audio import streams
 from voxkernel.audio.decode import read_audio
+from voxkernel.audio.recording import Clip
+from voxkernel.audio.streams import Microphone
 from voxkernel.errors import BadRequest, MissingExtra, NoAudio, UnknownName, Unreadable
 from voxkernel.frontend.endpoints import BANDS
-from voxkernel.words import streams
 from voxkernel.words.spotting import segments
-from voxkernel.words.streams import Microphone, Raw
 
 
 def script(voice, *parts):
@@ -127,7 +128,7 @@ def test_a_pipe_is_answered_while_it_is_still_open(taught, voice, raw):
         os.fdopen(reading, "rb") as source,
         os.fdopen(writing, "wb") as recorder,
     ):
-        commands = taught.listen("ana", Raw(source, 16000) if raw else source)
+        commands = taught.listen("ana", Clip(source, rate=16000) if raw else source)
         recorder.write(b"" if raw else endless_wav_header(16000))
         for word in "water", "music":
             answer = pool.submit(next, commands)
@@ -144,7 +145,7 @@ def test_ctrl_c_stops_a_pipe_that_is_waiting(taught, voice):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        list(taught.listen("ana", Raw(Interrupted(pcm(voice.quiet(3))), 16000)))
+        list(taught.listen("ana", Clip(Interrupted(pcm(voice.quiet(3))), rate=16000)))
 
 
 def test_a_pipe_of_something_else_is_refused(taught):

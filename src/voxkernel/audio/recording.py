@@ -40,6 +40,8 @@ class Clip:
     condition: str | None = None
     sex: str | None = None
     name: str | None = None  # what errors call it, if not its path
+    format: str | None = None  # of audio with no header: "pcm", "ulaw", "alaw", ...
+    rate: int | None = None  # of audio with no header; given alone, it means "pcm"
 
 
 type Audio = Source | Clip | Recording

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from voxkernel.cli.audio import Reading, reads_audio
 from voxkernel.cli.common import (
     DEFAULT_FAR,
-    ChannelOption,
     CostOption,
     FarOption,
     JsonOption,
@@ -22,21 +22,24 @@ from voxkernel.cli.speakers import amount_of_speech
 AudioArgument = Annotated[Path, typer.Argument(metavar="FILE", help="A recording.")]
 
 
+@reads_audio
 def compare(
     first: Annotated[Path, typer.Argument(metavar="A", help="A recording.")],
     second: Annotated[Path, typer.Argument(metavar="B", help="Another.")],
     far: FarOption = DEFAULT_FAR,
     cost: CostOption = None,
-    channel: ChannelOption = None,
+    *,
+    reading: Reading,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Is it the same speaker in two recordings? Needs no store."""
-    from voxkernel import Clip, compare
+    from voxkernel import compare
 
-    _answer(compare(Clip(first, channel), Clip(second, channel), far=far, cost=cost, model=model), as_json)
+    _answer(compare(reading.clip(first), reading.clip(second), far=far, cost=cost, model=model), as_json)
 
 
+@reads_audio
 def verify(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Who the speaker claims to be.")],
     file: AudioArgument,
@@ -55,17 +58,18 @@ def verify(
     challenge: Annotated[
         str | None, typer.Option(metavar="ID", help="The challenge that the recording answers.")
     ] = None,
-    channel: ChannelOption = None,
+    *,
+    reading: Reading,
     store: StoreOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Is this the enrolled person speaking?"""
-    from voxkernel import Clip, verify
+    from voxkernel import verify
 
     decision = verify(
         name,
-        Clip(file, channel),
+        reading.clip(file),
         far=far,
         cost=cost,
         adapt=adapt,
@@ -90,12 +94,14 @@ def challenge(
     show(drawn, str(drawn), as_json=as_json)
 
 
+@reads_audio
 def identify(
     file: AudioArgument,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Candidates to list.")] = 5,
     far: FarOption = DEFAULT_FAR,
     cost: CostOption = None,
-    channel: ChannelOption = None,
+    *,
+    reading: Reading,
     store: StoreOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
@@ -104,9 +110,9 @@ def identify(
 
     The false-accept rate holds for the whole search, however many people are enrolled.
     """
-    from voxkernel import Clip, identify
+    from voxkernel import identify
 
-    _answer(identify(Clip(file, channel), top=top, far=far, cost=cost, store=store, model=model), as_json)
+    _answer(identify(reading.clip(file), top=top, far=far, cost=cost, store=store, model=model), as_json)
 
 
 def _answer(result: object, as_json: bool) -> None:

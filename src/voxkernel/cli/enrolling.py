@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from voxkernel.cli.audio import Reading, reads_audio
 from voxkernel.cli.common import (
     DEFAULT_FAR,
-    ChannelOption,
     FarOption,
     JsonOption,
     ModelOption,
@@ -19,6 +19,7 @@ from voxkernel.cli.deciding import AudioArgument
 from voxkernel.cli.speakers import amount_of_speech
 
 
+@reads_audio
 def enroll(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A name or an ID, in any script.")],
     files: Annotated[
@@ -39,21 +40,22 @@ def enroll(
         bool, typer.Option("--force", help="Skip the checks for a repeated recording and a second voice.")
     ] = False,
     far: FarOption = DEFAULT_FAR,
-    channel: ChannelOption = None,
+    *,
+    reading: Reading,
     store: StoreOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Learn a person's voice from recordings."""
-    from voxkernel import Clip, enroll
+    from voxkernel import enroll
     from voxkernel.service.examples import as_pairs
 
-    clips = [Clip(file, channel) for file in files] if files else None
+    clips = [reading.clip(file) for file in files] if files else None
     speaker = enroll(
         name,
         clips,
         passphrase=passphrase,
-        prompts=as_pairs(prompts, channel) if prompts else None,
+        prompts=as_pairs(prompts, reading.channel) if prompts else None,
         far=far,
         append=append,
         replace=replace,
@@ -69,6 +71,7 @@ def enroll(
     show(speaker, text, as_json=as_json)
 
 
+@reads_audio
 def adapt(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Whose identity you have proved another way.")],
     file: AudioArgument,
@@ -78,14 +81,15 @@ def adapt(
     force: Annotated[
         bool, typer.Option("--force", help="Learn it even if it sounds plainly like someone else.")
     ] = False,
-    channel: ChannelOption = None,
+    *,
+    reading: Reading,
     store: StoreOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Update a profile from a recording that you vouch for, and end its lock."""
-    from voxkernel import Clip, adapt
+    from voxkernel import adapt
 
-    person = adapt(name, Clip(file, channel), passphrase=passphrase, force=force, store=store, model=model)
+    person = adapt(name, reading.clip(file), passphrase=passphrase, force=force, store=store, model=model)
     text = f"Adapted {person.name}, now at version {person.version}. The recording scored {person.score:.2f}."
     show(person, text, as_json=as_json)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from voxkernel.cli.common import ChannelOption, JsonOption, Status, StoreOption, note, show, to_json
+from voxkernel.cli.audio import DeviceOption, Reading, StreamArgument, reads_audio
+from voxkernel.cli.common import JsonOption, Status, StoreOption, note, show, to_json
 from voxkernel.errors import BadRequest, RepeatedAudio
 from voxkernel.words.options import GUARD_SECONDS, MIN_CONFIDENCE, PAUSE_SECONDS, Method
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from voxkernel.service.words import Words
     from voxkernel.words.checking import Check
     from voxkernel.words.results import Lesson, Recognition, Refusal, WordEntry
-    from voxkernel.words.streams import Stream
 
 app = typer.Typer(help="Teach a person's own words, and recognise them.", rich_markup_mode=None)
 
@@ -31,6 +31,7 @@ ConfidenceOption = Annotated[
 
 
 @app.command()
+@reads_audio
 def teach(
     user: UserArgument,
     sources: Annotated[
@@ -40,7 +41,8 @@ def teach(
         ),
     ],
     word: Annotated[str | None, typer.Option("--word", metavar="WORD", help="The word in the audio.")] = None,
-    channel: ChannelOption = None,
+    *,
+    reading: Reading,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -53,28 +55,28 @@ def teach(
     with _words(store) as words:
         if word is None:
             lesson = words.teach(
-                user, [pair for path in sources for pair in read_words(path)], channel=channel
+                user, [pair for path in sources for pair in read_words(path)], channel=reading.channel
             )
         else:
-            lesson = words.teach(user, [(word, path) for path in sources], channel=channel)
+            lesson = words.teach(user, [(word, reading.clip(path)) for path in sources])
     show(lesson, _lesson(lesson), as_json=as_json)
 
 
 @app.command()
+@reads_audio
 def recognize(
     user: UserArgument,
     files: Annotated[list[str], typer.Argument(metavar="FILE...")],
     forced: Annotated[bool, typer.Option("--forced", help="Always choose a word.")] = False,
     min_confidence: ConfidenceOption = MIN_CONFIDENCE,
     method: MethodOption = "kernel",
-    channel: ChannelOption = None,
+    *,
+    reading: Reading,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Say which word each file holds. The exit status is 0 unless no file could be heard."""
-    from voxkernel.audio.recording import Clip
-
-    clips = [Clip(sys.stdin.buffer if file == "-" else file, channel, name=file) for file in files]
+    clips = [reading.clip(file) for file in files]
     with _words(store) as words:
         results = words.recognize_each(
             user, clips, forced=forced, min_confidence=min_confidence, method=method
@@ -106,11 +108,10 @@ def check(
 
 
 @app.command()
+@reads_audio
 def listen(
     user: UserArgument,
-    source: Annotated[
-        str | None, typer.Argument(metavar="[FILE]", help="- is standard input. Default: the microphone.")
-    ] = None,
+    source: StreamArgument = None,
     pause: Annotated[
         float, typer.Option(metavar="SECONDS", help="So much quiet ends a word.")
     ] = PAUSE_SECONDS,
@@ -121,10 +122,10 @@ def listen(
         float, typer.Option(metavar="SECONDS", help="How long a guard lasts.")
     ] = GUARD_SECONDS,
     min_confidence: ConfidenceOption = MIN_CONFIDENCE,
-    rate: Annotated[int | None, typer.Option(metavar="HZ", help="The input is raw 16-bit mono.")] = None,
-    device: Annotated[str | None, typer.Option(metavar="NAME", help="Which microphone.")] = None,
+    device: DeviceOption = None,
     method: MethodOption = "kernel",
-    channel: ChannelOption = None,
+    *,
+    reading: Reading,
     store: StoreOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Report a failure as a JSON line too.")] = False,
 ) -> None:
@@ -132,7 +133,7 @@ def listen(
     with _words(store) as words:
         heard = words.listen(
             user,
-            _stream(source, rate, device, channel),
+            reading.stream(source, device),
             pause=pause,
             guard=guard,
             guard_seconds=guard_seconds,
@@ -209,20 +210,6 @@ def _words(location: str | None) -> Words:
     with suppress(BadRequest):  # without a cache, only the start is slower
         return Words(location, cache=Cache.open(job="words"))
     return Words(location)
-
-
-def _stream(source: str | None, rate: int | None, device: str | None, channel: int | None) -> Stream:
-    from voxkernel.audio.recording import Clip
-    from voxkernel.words.streams import Microphone, Raw
-
-    if source is None:
-        if rate is not None or channel is not None:
-            raise BadRequest("--rate and --channel are not for the microphone. Name a file, or - for a pipe.")
-        return Microphone(int(device) if device and device.isdecimal() else device)
-    if device is not None:
-        raise BadRequest("Give a file or --device, not both.")
-    given = sys.stdin.buffer if source == "-" else source
-    return Clip(given, channel) if rate is None else Raw(given, rate)
 
 
 def _confirm(question: str) -> None:

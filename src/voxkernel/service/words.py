@@ -9,6 +9,7 @@ from cachetools import LRUCache, cached
 from voxkernel.archive import pack, unpack
 from voxkernel.audio.decode import as_clip, clip_name
 from voxkernel.audio.recording import Audio
+from voxkernel.audio.streams import Stream, follow
 from voxkernel.cache import Cache
 from voxkernel.errors import BadRequest, UnknownName, UnusableAudio
 from voxkernel.parallel.pool import one_blas_thread
@@ -22,7 +23,6 @@ from voxkernel.words.options import GUARD_SECONDS, MIN_CONFIDENCE, PAUSE_SECONDS
 from voxkernel.words.recognizer import Recognizer
 from voxkernel.words.results import Lesson, Recognition, Refusal, Skipped, TakeEntry, WordEntry
 from voxkernel.words.spotting import Command, Listening, commands
-from voxkernel.words.streams import Stream, follow
 from voxkernel.words.teaching import read_word, taught
 from voxkernel.words.vocabulary import Vocabulary
 

@@ -1,5 +1,6 @@
 """The parts of a request: names in the path, options in the query, audio in the body."""
 
+from dataclasses import replace
 from typing import Annotated
 from urllib.parse import unquote
 
@@ -22,6 +23,10 @@ Far = Annotated[
 ]
 CostPreset = Annotated[str | None, Query(description="Decide by a cost preset, such as sre10, not by far.")]
 Channel = Annotated[int | None, Query(ge=1, description="The channel to hear, from 1.")]
+Start = Annotated[float | None, Query(ge=0, allow_inf_nan=False, description="Hear from this second.")]
+End = Annotated[float | None, Query(gt=0, allow_inf_nan=False, description="Hear up to this second.")]
+Format = Annotated[str | None, Query(description="For audio with no header: pcm, ulaw, alaw, ...")]
+Rate = Annotated[int | None, Query(ge=1, le=10**7, description="The sample rate of audio with no header.")]
 
 
 async def check_options(request: Request) -> None:
@@ -39,16 +44,29 @@ async def check_options(request: Request) -> None:
             raise BadRequest(f"The option {option} is given twice. Give it once.")
 
 
-async def _clips(request: Request, audio: list[UploadFile], channel: Channel = None) -> list[Clip]:
+async def _reading(
+    channel: Channel = None, start: Start = None, end: End = None, format: Format = None, rate: Rate = None
+) -> Clip:
+    """How the body's audio is to be read: a clip that lacks only its source."""
+    return Clip(b"", channel, start, end, format=format, rate=rate)
+
+
+Reading = Annotated[Clip, Depends(_reading)]
+
+
+async def _clips(request: Request, audio: list[UploadFile], reading: Reading) -> list[Clip]:
     if strays := set(await request.form()) - {"audio"}:
         raise BadRequest(f"The body takes only `audio`, not {min(strays)!a}. Put options in the query.")
-    return [Clip(each.file, channel, name=(each.filename or "audio")[-_LONGEST_FILE_NAME:]) for each in audio]
+    return [
+        replace(reading, source=each.file, name=(each.filename or "audio")[-_LONGEST_FILE_NAME:])
+        for each in audio
+    ]
 
 
-async def _clip(request: Request, audio: UploadFile, channel: Channel = None) -> Clip:
+async def _clip(request: Request, audio: UploadFile, reading: Reading) -> Clip:
     if (count := len((await request.form()).getlist("audio"))) > 1:
         raise BadRequest(f"This call takes one recording, not {count}.")
-    return (await _clips(request, [audio], channel))[0]
+    return (await _clips(request, [audio], reading))[0]
 
 
 Recordings = Annotated[list[Clip], Depends(_clips)]

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import av
 import numpy as np
@@ -29,28 +29,18 @@ class Microphone:
     device: int | str | None = None  # its number, or part of its name; by default the system's choice
 
 
-@dataclass(frozen=True)
-class Raw:
-    """A file or binary stream with no header: one channel of 16-bit little-endian samples."""
-
-    source: str | os.PathLike[str] | BinaryIO
-    rate: int
-
-    def __post_init__(self) -> None:
-        if not MIN_RATE <= self.rate <= MAX_RATE:
-            raise BadRequest(f"The rate is in Hz, from {MIN_RATE} to {MAX_RATE}, not {self.rate}.")
-
-
-type Stream = Audio | Microphone | Raw
+type Stream = Audio | Microphone
 
 
 def follow(stream: Stream, rate: int) -> Iterator[Samples]:
     """Consecutive blocks at `rate`. What is live is passed on at once, and may go on for ever."""
     if isinstance(stream, Microphone):
         return _microphone(stream, rate)
-    if isinstance(stream, Raw):
-        return _pipe(Clip(stream.source), rate, raw_rate=stream.rate)
     clip = as_clip(stream)
+    if clip.rate is not None:
+        if not MIN_RATE <= clip.rate <= MAX_RATE:
+            raise BadRequest(f"The rate is in Hz, from {MIN_RATE} to {MAX_RATE}, not {clip.rate}.")
+        return _pipe(clip, rate, raw_rate=clip.rate)
     if _is_live(clip.source):
         return _pipe(clip, rate)
     return (resample(piece.samples, piece.rate, rate) for piece in read_pieces(clip))
