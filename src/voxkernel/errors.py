@@ -61,6 +61,12 @@ class NameTaken(BadRequest):
     code = "name_taken"
 
 
+class TaughtAsAnother(NameTaken):
+    """The recording is a take of another word."""
+
+    code = "taught_as_another"
+
+
 class StaleVersion(BadRequest):
     """The version that a rollback names is no longer the latest."""
 
@@ -149,6 +155,12 @@ class MixedSpeakers(UnusableAudio):
     """More than one voice, where there must be one."""
 
     code = "mixed_speakers"
+
+
+class SeveralTakes(UnusableAudio):
+    """More than one take in a file, and no sure way to part them."""
+
+    code = "several_takes"
 
 
 class RepeatedAudio(UnusableAudio):
