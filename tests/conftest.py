@@ -39,6 +39,7 @@ def _private_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VOXKERNEL_STORE", str(home / "store.db"))
         patch.setenv("VOXKERNEL_CACHE", str(home / "cache"))
+        patch.setenv("XDG_DATA_HOME", str(home / "data"))
         patch.delenv("VOXKERNEL_MODEL", raising=False)
         yield
 

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from voxkernel.training.network.run import train_network as train_network
     from voxkernel.training.recipes import load_recipe as load_recipe
     from voxkernel.training.recipes import recipe_names as recipe_names
+    from voxkernel.training.setup.run import setup as setup
     from voxkernel.training.train import train as train
 
 _EXPORTS = {
@@ -54,6 +55,7 @@ _EXPORTS = {
     "training.recipes": ["load_recipe", "recipe_names"],
     "system.model": ["Model", "load_model"],
     "training.network.run": ["train_network"],
+    "training.setup.run": ["setup"],
     "training.train": ["train"],
     "service.decisions": ["Decision", "Identification", "compare"],
     "service.service": ["Service", "adapt", "challenge", "enroll", "identify", "verify"],

@@ -17,6 +17,7 @@ from voxkernel.cli import (
     evaluation,
     scoring,
     serve,
+    setup,
     speakers,
     training,
     words,
@@ -26,6 +27,7 @@ from voxkernel.service.caller import called_by
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
 app.command("demo")(deciding.demo)
+app.command("setup")(setup.setup)
 app.command("compare")(deciding.compare)
 app.command("enroll")(enrolling.enroll)
 app.command("challenge")(deciding.challenge)

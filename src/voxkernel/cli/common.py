@@ -47,7 +47,10 @@ def _parse_far(text: str | float) -> float:
 ModelOption = Annotated[
     Path | None,
     typer.Option(
-        "--model", envvar="VOXKERNEL_MODEL", metavar="PATH", help="Model file. Default: the embedded model."
+        "--model",
+        envvar="VOXKERNEL_MODEL",
+        metavar="PATH",
+        help="Model file. Default: the one that `setup` made, or else the embedded one.",
     ),
 ]
 StoreOption = Annotated[

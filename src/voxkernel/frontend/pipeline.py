@@ -29,7 +29,7 @@ BLOCK_FRAMES = 1000
 class FrontEnd:
     """Features every 10 ms. The static ones are Kaldi's, without c0 and with the log energy last."""
 
-    kind: Literal["mfcc", "plp", "fbank"] = "mfcc"
+    kind: Literal["mfcc", "plp", "fbank", "waveform"] = "mfcc"  # "waveform" is for plug-ins
     rate: Literal[8000, 16000] = 16000
     filters: int = 23
     cepstra: int = 12  # not counting c0 or the energy; "fbank" has none
@@ -75,9 +75,11 @@ class FrontEnd:
         return self._static_features * (self.deltas + 1)
 
     def __call__(self, speech: Speech) -> Frames:
-        """The kept frames, with their deltas, normalised (T, features)."""
+        """The kept frames, with their deltas, normalised (T, features). "waveform" gives the samples."""
         samples = self._cleaned(speech)
-        gain = self.scale if self.normalize == "none" else _levelling_gain(samples)
+        if self.kind == "waveform":
+            return samples.copy()  # a plug-in may write into them
+        gain = self.scale if self.normalize == "none" else levelling_gain(samples)
         static, log_energy = self._analyse(spectrum.band_energies, samples, gain, speech.mask)
         kept = self._kept(speech.mask[: len(static)], log_energy)
         return self._normalized(append_deltas(static, self.deltas)[kept])
@@ -170,6 +172,6 @@ _CHOICES = {
 }
 
 
-def _levelling_gain(samples: Samples) -> float:
+def levelling_gain(samples: Samples) -> float:
     """The gain to one fixed peak, after which even floored energies ignore the recording's level."""
     return LEVELLED_PEAK / max(float(samples.max(initial=1e-9)), -float(samples.min(initial=0)))
