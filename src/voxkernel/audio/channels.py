@@ -4,7 +4,9 @@ Channels that carry one voice are combined by selection: the clearest is taken a
 cancel where polarities differ, and comb-filter the voice where microphones stand apart.
 """
 
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -39,17 +41,15 @@ class _Contour:
 class ChannelPicker:
     """Picks from the consecutive pieces of one recording, so it notices talkers who take long turns."""
 
-    def __init__(self, rate: int, name: str) -> None:
-        self._rate, self._name = rate, name
+    def __init__(self, name: str) -> None:
+        self._name = name
         self._earlier: tuple[int, float] | None = None  # the loudest pick so far: its channel and level
 
-    def pick(self, channels: list[Samples]) -> Samples:
-        if len(channels) == 1 or len(channels[0]) < self._rate // 10:
-            return max(channels, key=np.ptp)
-        contours = [_contour(samples, self._rate) for samples in channels]
-        lively = _lively(contours)
+    def pick(self, channels: list[Samples], rate: int, tracks: Sequence[int] = ()) -> int:
+        """The index of the voice's channel. `tracks` is how many channels each sound track has."""
+        contours, lively = _survey(channels, rate)
         if not lively:
-            return channels[int(np.argmax([contour.top_db for contour in contours]))]
+            return _loudest(channels, contours)
         best = _clearest(contours, lively)
         rivals = [at for at in lively if at != best and _differ(contours[best], contours[at])]
         earlier, earlier_db = self._earlier or (best, -np.inf)
@@ -60,10 +60,44 @@ class ChannelPicker:
             raise NeedsChannel(
                 f"{self._name}: channels {first} and {second} hold different talkers, who are never mixed. "
                 f"Choose one with --channel {first} or --channel {second} (`channel` in Python or a list)."
+                + _numbering(tracks)
             )
         if contours[best].top_db > earlier_db:
             self._earlier = best, contours[best].top_db
-        return channels[best]
+        return best
+
+
+def distinct_channels(channels: list[Samples], rate: int, *, earlier: Container[int] = ()) -> list[int]:
+    """The index of one channel for each different sound. Between equals, the `earlier` choice stands."""
+    contours, left = _survey(channels, rate)
+    chosen = []
+    while left:
+        best = _clearest(contours, left)
+        same = [at for at in left if at == best or not _differ(contours[best], contours[at])]
+        equals = (at for at in same if abs(contours[at].top_db - contours[best].top_db) < _TIE_DB)
+        chosen.append(next((at for at in equals if at in earlier), best))
+        left = [at for at in left if at not in same]
+    return sorted(chosen) or [_loudest(channels, contours)]
+
+
+def _numbering(tracks: Sequence[int]) -> str:
+    spans = [
+        f"track {number} is channel{f's {end - width + 1} to' * (width > 1)} {end}"
+        for number, (width, end) in enumerate(zip(tracks, accumulate(tracks), strict=True), 1)
+    ]
+    return f" Sound {', '.join(spans)}." if len(spans) > 1 else ""
+
+
+def _survey(channels: list[Samples], rate: int) -> tuple[list[_Contour], list[int]]:
+    """Each channel's contour, and which are lively; nothing if there is no choice, or too little to go on."""
+    if len(channels) == 1 or len(channels[0]) < rate // 10:
+        return [], []
+    contours = [_contour(samples, rate) for samples in channels]
+    return contours, _lively(contours)
+
+
+def _loudest(channels: list[Samples], contours: list[_Contour]) -> int:
+    return int(np.argmax([contour.top_db for contour in contours] or [np.ptp(each) for each in channels]))
 
 
 def _contour(samples: Samples, rate: int) -> _Contour:

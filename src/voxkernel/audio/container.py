@@ -1,7 +1,9 @@
 """Sound from anything that FFmpeg reads, through PyAV."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import chain, groupby
 from typing import Any, cast
 
@@ -9,8 +11,19 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from voxkernel.audio.sound import BLOCK_VALUES, Block, Sound, check_layout, check_length, longest_seconds
+from voxkernel.audio.headerless import Headerless
+from voxkernel.audio.joined import joined_wavs
+from voxkernel.audio.sound import (
+    BLOCK_VALUES,
+    MIN_RATE,
+    Block,
+    Sound,
+    check_layout,
+    check_length,
+    longest_seconds,
+)
 from voxkernel.audio.sources import View
+from voxkernel.audio.tracks import side_by_side
 from voxkernel.errors import NoAudio, Unreadable
 
 _OPTIONS = {
@@ -20,23 +33,65 @@ _OPTIONS = {
 _EXACT_SEEKERS = {"wav", "w64", "aiff", "nistsphere", "flac"}
 _LONGEST_PACKET_SECONDS = 20  # a longer one is a gap in the time stamps, and holds no sound
 _LONG_SECONDS = 120  # once this much is decoded, the rest is measured before any more is
+_RAW_BYTES = 1 << 16
 _CONVERT = "Save it as WAV or FLAC; for a shorten-coded mu-law SPHERE file, use sph2pipe."
 
 
 @contextmanager
 def container_sound(view: View, start: float, name: str) -> Iterator[Sound]:
-    """The first sound track, as its first frame has it. What comes before `start` seconds may be skipped."""
-    with _open(view, name) as container:
+    """Every sound track, as its first frame has it. What is before `start` seconds may be skipped."""
+    parts = joined_wavs(view, name)
+    with ExitStack() as stack:
+        container = stack.enter_context(_open(parts[0], name))
         if not container.streams.audio:
             raise NoAudio(f"{name}: no audio: the file has no sound track. Record it with a microphone on.")
-        jumped = _jump(container, start, name)
-        frames = _frames(container, name)
-        first = next(frames)
-        rate, channels = first.sample_rate, first.layout.nb_channels
-        check_layout(rate, channels, name)
-        skipped = round((first.time or 0) * rate) if jumped else 0
-        blocks = _blocks(chain([first], frames), first.layout, rate, name)
-        yield Sound(_within_length(blocks, view, rate, name), rate, channels, skipped)
+        if len(container.streams.audio) > 1:
+            sound = _all_tracks(view, len(container.streams.audio), stack, name)
+        else:
+            jumped = len(parts) == 1 and _jump(container, start, name)
+            sound, time = _sound(chain(_frames(container, 0, name), _later_frames(parts[1:], name)), name)
+            sound = replace(sound, skipped=round(time * sound.rate) if jumped else 0)
+        yield replace(sound, blocks=_within_length(sound, parts, name))
+
+
+def headerless_sound(view: View, kind: Headerless, start: float, name: str) -> Sound:
+    """What is before `start` seconds is skipped, where each sample stands alone."""
+    units = view.size // kind.unit_bytes
+    check_length(units * kind.unit_samples / kind.rate, kind.rate, 1, name)
+    if not units:
+        raise NoAudio(f"{name}: no audio: the file is shorter than one sample. Record it again.")
+    skipped = int(min(start * kind.rate, units - 1)) if kind.codec.startswith("pcm_") else 0
+    chunks = (view.read_at(at, _RAW_BYTES) for at in range(skipped * kind.unit_bytes, view.size, _RAW_BYTES))
+    return replace(_sound(kind.frames(chunks, name), name)[0], skipped=skipped)
+
+
+def _sound(frames: Iterator[av.AudioFrame], name: str) -> tuple[Sound, float]:
+    """One track, and the time at which it starts."""
+    first = next(frames)
+    rate, channels, time = first.sample_rate, first.layout.nb_channels, first.time or 0.0
+    check_layout(rate, channels, name)
+    return Sound(_blocks(chain([first], frames), first.layout, rate, name), rate, channels), time
+
+
+def _all_tracks(view: View, count: int, stack: ExitStack, name: str) -> Sound:
+    """Each track has a reader of its own, so none waits in memory however the file interleaves them."""
+    check_layout(MIN_RATE, count, name)
+    tracks, refusals = [], []
+    for number in range(count):
+        try:
+            container = stack.enter_context(_open(view.rewound(), name))
+            tracks.append(_sound(_frames(container, number, name), name))
+        except (NoAudio, Unreadable) as refusal:  # such as the spatial track beside a phone's ordinary one
+            refusals.append(refusal)
+    if not tracks:
+        raise refusals[0]
+    return side_by_side([sound for sound, _ in tracks], [time for _, time in tracks], name)
+
+
+def _later_frames(parts: list[View], name: str) -> Iterator[av.AudioFrame]:
+    for part in parts:
+        with _open(part, name) as container:
+            yield from _frames(container, 0, name)
 
 
 def _open(view: View, name: str) -> InputContainer:
@@ -46,7 +101,8 @@ def _open(view: View, name: str) -> InputContainer:
     except av.FFmpegError as error:
         raise Unreadable(
             f"{name}: unreadable: not an audio file, or one with a damaged or missing header. "
-            "Check that it plays, and save it as WAV or FLAC; give raw samples as an array with their rate."
+            "Check that it plays, and save it as WAV or FLAC. If it is raw samples, give their "
+            "--format and --rate, such as ulaw and 8000, or pcm and 16000."
         ) from error
 
 
@@ -67,18 +123,19 @@ def _jump(container: InputContainer, start: float, name: str) -> bool:
     return True
 
 
-def _packets(container: InputContainer) -> Iterator[av.Packet[Any]]:
-    """The sound track's packets, as far as the file can be followed."""
+def _packets(container: InputContainer, *tracks: av.AudioStream) -> Iterator[av.Packet[Any]]:
+    """The tracks' packets, as far as the file can be followed."""
     try:
-        yield from container.demux(container.streams.audio[0])
+        yield from container.demux(*tracks)
     except av.FFmpegError, IndexError:  # PyAV raises IndexError if a stream appears in mid-file
         return
 
 
-def _frames(container: InputContainer, name: str) -> Iterator[av.AudioFrame]:
+def _frames(container: InputContainer, track: int, name: str) -> Iterator[av.AudioFrame]:
     """At least one frame. Damaged packets are skipped."""
     decoded = damaged = False
-    for packet in _packets(container):
+    stream = container.streams.audio[track]
+    for packet in _packets(container, stream):
         try:
             frames = packet.decode()
         except av.FFmpegError:
@@ -89,7 +146,7 @@ def _frames(container: InputContainer, name: str) -> Iterator[av.AudioFrame]:
             yield frame
     if decoded:
         return
-    if damaged or container.streams.audio[0].codec_context is None:
+    if damaged or stream.codec_context is None:
         raise Unreadable(f"{name}: unreadable: the sound is damaged, or its coding is unknown. {_CONVERT}")
     raise NoAudio(f"{name}: no audio: the file has a header but no samples. Record it again.")
 
@@ -123,23 +180,25 @@ def _joined(frames: Iterable[av.AudioFrame], length: int) -> Iterator[av.AudioFr
         yield fifo.read()
 
 
-def _within_length(blocks: Iterable[Block], view: View, rate: int, name: str) -> Iterator[Block]:
+def _within_length(sound: Sound, parts: list[View], name: str) -> Iterator[Block]:
     seconds = 0.0
-    for block in blocks:
-        before, seconds = seconds, seconds + len(block) / rate
+    for block in sound.blocks:
+        before, seconds = seconds, seconds + len(block) / sound.rate
         if before < _LONG_SECONDS <= seconds:
-            _check_packets(view.rewound(), rate, block.shape[1], name)
-        check_length(seconds, rate, block.shape[1], name)
+            _check_packets(parts, sound, name)
+        check_length(seconds, sound.rate, sound.channels, name)
         yield block
 
 
-def _check_packets(view: View, rate: int, channels: int, name: str) -> None:
+def _check_packets(parts: list[View], sound: Sound, name: str) -> None:
     """Refuse an over-long file without decoding it. A header's length may be missing or false."""
-    with _open(view, name) as container:
-        tick = float(container.streams.audio[0].time_base or 0)
-        seconds, limit = 0.0, longest_seconds(rate, channels)
-        for packet in _packets(container):
-            seconds += min((packet.duration or 0) * tick, _LONGEST_PACKET_SECONDS)
-            if seconds > limit:
-                break
-    check_length(seconds, rate, channels, name)
+    seconds: defaultdict[int, float] = defaultdict(float)  # by track
+    limit = longest_seconds(sound.rate, sound.channels)
+    for part in parts:
+        with _open(part.rewound(), name) as container:
+            ticks = {stream.index: float(stream.time_base or 0) for stream in container.streams.audio}
+            for packet in _packets(container, *container.streams.audio):
+                track = packet.stream.index
+                seconds[track] += min((packet.duration or 0) * ticks[track], _LONGEST_PACKET_SECONDS)
+                if seconds[track] > limit:
+                    check_length(seconds[track], sound.rate, sound.channels, name)

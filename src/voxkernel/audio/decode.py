@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 
 from voxkernel.arrays import Samples
-from voxkernel.audio.channels import ChannelPicker
-from voxkernel.audio.container import container_sound
-from voxkernel.audio.recording import Audio, Clip, Recording, Source
+from voxkernel.audio.channels import ChannelPicker, distinct_channels
+from voxkernel.audio.container import container_sound, headerless_sound
+from voxkernel.audio.headerless import HEAD_BYTES, format_by_suffix, headerless
+from voxkernel.audio.recording import Audio, Clip, Recording
 from voxkernel.audio.resample import resample_blocks
 from voxkernel.audio.sound import Block, Sound, checked
 from voxkernel.audio.sources import array_sound, open_view
@@ -70,7 +72,8 @@ def rereadable(audio: Audio) -> Iterator[Audio]:
         yield audio
         return
     with open_view(clip.source, clip_name(clip)) as view:
-        yield replace(clip, source=view.file, name=clip_name(clip))
+        format = clip.format or format_by_suffix(_file_name(clip))
+        yield replace(clip, source=view.file, name=clip_name(clip), format=format)
 
 
 def read_pieces(audio: Audio) -> Iterator[Recording]:
@@ -79,9 +82,38 @@ def read_pieces(audio: Audio) -> Iterator[Recording]:
     They are at 16 kHz, or at 8 kHz if the source's rate is no higher. A refusal may follow earlier pieces.
     """
     clip = as_clip(audio)
+    picker = ChannelPicker(clip_name(clip))
+    for piece in _pieces(clip):
+        at = 0 if clip.channel else picker.pick(piece.sides, piece.rate, piece.tracks)
+        yield _recording(clip, piece, at, paired=clip.channel is not None)
+
+
+def read_channels(audio: Audio) -> Iterator[dict[int, Recording]]:
+    """As `read_pieces`, but with a piece for every channel that has a sound of its own, by its number from 1.
+
+    Channels that hold the same sound count once, and silent ones are left out unless all are silent. That is
+    judged afresh for each piece. A clip that names its channel gives that one alone.
+    """
+    clip = as_clip(audio)
+    distinct: list[int] = []
+    for piece in _pieces(clip):
+        if clip.channel:
+            yield {clip.channel: _recording(clip, piece, 0, paired=True)}
+        else:
+            distinct = distinct_channels(piece.sides, piece.rate, earlier=distinct)
+            yield {at + 1: _recording(clip, piece, at, paired=len(distinct) > 1) for at in distinct}
+
+
+class _Piece(NamedTuple):
+    sides: list[Samples]  # of the channels that are kept
+    rate: int
+    tracks: tuple[int, ...]
+
+
+def _pieces(clip: Clip) -> Iterator[_Piece]:
     name = clip_name(clip)
     start, end = _times(clip, name)
-    with _open_sound(clip.source, start, name) as sound:
+    with _open_sound(clip, start, name) as sound:
         rate = NARROW_RATE if sound.rate <= NARROW_RATE else WIDE_RATE
         kept = _kept_channels(clip.channel, sound.channels, name)
         blocks = _excerpt(sound, start, end, name)
@@ -90,22 +122,31 @@ def read_pieces(audio: Audio) -> Iterator[Recording]:
         blocks = checked(blocks, name, talker=slice(None if clip.channel is None else 1))
         blocks = resample_blocks(blocks, len(kept), sound.rate, rate)
         length = PIECE_SECONDS * rate * _PIECE_CHANNELS // max(len(kept), _PIECE_CHANNELS)
-        picker = ChannelPicker(rate, name)
         for piece in _cut(blocks, length, name):
-            sides = [_centred(side) for side in piece.T]
-            if clip.channel is None:
-                sides = [picker.pick(sides)]
-            other_side = sides[1] if len(sides) == 2 else None
-            yield Recording(sides[0], rate, name, other_side, clip.condition, clip.sex)
+            yield _Piece([_centred(side) for side in piece.T], rate, sound.tracks)
+
+
+def _recording(clip: Clip, piece: _Piece, at: int, *, paired: bool) -> Recording:
+    other_side = piece.sides[1 - at] if paired and len(piece.sides) == 2 else None
+    return Recording(piece.sides[at], piece.rate, clip_name(clip), other_side, clip.condition, clip.sex)
 
 
 @contextmanager
-def _open_sound(source: Source, start: float, name: str) -> Iterator[Sound]:
-    if isinstance(source, tuple):
-        yield array_sound(source, name)
-    else:
-        with open_view(source, name) as view, container_sound(view, start, name) as sound:
-            yield sound
+def _open_sound(clip: Clip, start: float, name: str) -> Iterator[Sound]:
+    if isinstance(clip.source, tuple):
+        yield array_sound(clip.source, name)
+        return
+    with open_view(clip.source, name) as view:
+        if kind := headerless(view.read_at(0, HEAD_BYTES), _file_name(clip), clip.format, clip.rate):
+            yield headerless_sound(view, kind, start, name)
+        else:
+            with container_sound(view, start, name) as sound:
+                yield sound
+
+
+def _file_name(clip: Clip) -> str:
+    """The name whose suffix counts: a path's own, though a list may call the clip something else."""
+    return os.fspath(clip.source) if isinstance(clip.source, str | os.PathLike) else clip_name(clip)
 
 
 def _kept_channels(channel: int | None, channels: int, name: str) -> list[int]:
@@ -182,11 +223,6 @@ def check_total_length(clips: Iterable[Clip], seconds: float) -> None:
 
 def _block_seconds(clip: Clip) -> Iterator[float]:
     """A header's length may be missing or false. A file's other faults are for its real reader to name."""
-    name = clip_name(clip)
-    with (
-        suppress(UnusableAudio),
-        open_view(clip.source, name) as view,
-        container_sound(view, 0, name) as sound,
-    ):
+    with suppress(UnusableAudio), _open_sound(clip, 0, clip_name(clip)) as sound:
         for block in sound.blocks:
             yield max(len(block) / sound.rate, block.size / _VALUES_PER_SECOND)

@@ -27,6 +27,7 @@ class Sound:
     rate: int
     channels: int
     skipped: int = 0  # samples before the first block
+    tracks: tuple[int, ...] = ()  # the channels of each sound track, if there are several
 
 
 def check_layout(rate: int, channels: int, name: str) -> None:

@@ -34,11 +34,15 @@ class View:
         return View(self.file)
 
     def read(self, size: int) -> bytes:
-        if self._position >= self.size:
-            return b""
-        self.file.seek(self._position)
-        data: bytes = self.file.read(size)
+        data = self.read_at(self._position, size)
         self._position += len(data)
+        return data
+
+    def read_at(self, position: int, size: int) -> bytes:
+        if position >= self.size:
+            return b""
+        self.file.seek(position)
+        data: bytes = self.file.read(size)
         return data
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
