@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import huggingface_hub
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx import TensorProto, helper, numpy_helper
@@ -157,3 +158,15 @@ def test_a_refused_download_gives_the_cause_and_a_way_round(hub):
         load_network("hf:owner/other/a.onnx")
     with pytest.raises(BadRequest, match="OWNER/REPO"):
         load_network("hf:repo")
+
+
+def test_a_runtime_that_changes_the_answer_is_refused(network, monkeypatch):
+    saved, run = pack(OnnxSettings(network).train(corpus())), onnxruntime.InferenceSession.run
+
+    def embed_with_answers_times(factor):
+        monkeypatch.setattr(onnxruntime.InferenceSession, "run", lambda *given: [run(*given)[0] * factor])
+        return unpack(saved, OnnxEmbedder, source="model").embed(bands(50))
+
+    assert_allclose(embed_with_answers_times(1.0001), expected(bands(50)), rtol=1e-3)
+    with pytest.raises(VoxkernelError, match=rf"by 5%.*Install {onnxruntime.__version__}"):
+        embed_with_answers_times(1.05)

@@ -4,6 +4,7 @@ import hashlib
 import math
 import os
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +23,8 @@ from voxkernel.frontend.pipeline import FrontEnd
 
 WINDOW_FRAMES = 2000  # longer inputs are cut into equal windows, which bounds the network's memory
 KEPT_SESSIONS = 4
+_PROBE_FRAMES = 137  # no multiple of any stride or window: runtimes have differed on a last, partial one
+_PROBE_TOLERANCE = 0.01  # rounding moves an embedding by a thousandth of this
 PREFIX = "hf:"
 EMBEDDED = Path(__file__).parents[1] / "embedded" / "model.vox"
 MAX_NETWORK_BYTES = 2**31 - 1  # the most that one ONNX file can hold
@@ -43,10 +46,21 @@ _CONTRACT = (
 )
 
 
+@stored("onnx-probe")
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """An input, and what the network made of it when the model was fitted."""
+
+    frames: Frames
+    embedding: Vector
+    runtime: str  # the version of onnxruntime
+
+
 @stored("onnx-embedder")
 @dataclass(frozen=True, eq=False)
 class OnnxEmbedder:
     network: NDArray[np.uint8]  # the .onnx file
+    probe: Probe | None = None
 
     def embed(self, frames: Frames) -> Vector:
         """The mean embedding of the windows of frames (T, bands). Each runs alone, so none is padded."""
@@ -55,6 +69,11 @@ class OnnxEmbedder:
     def embed_with_track(self, frames: Frames) -> tuple[Vector, Vectors | None]:
         """With the running embeddings too, if the network has an output named "track"."""
         session = self._session()
+        if self.probe and self._probe_error > _PROBE_TOLERANCE:
+            raise VoxkernelError(
+                f"onnxruntime {_runtime()} changes this model's embeddings by {self._probe_error:.0%}, so "
+                f"its thresholds would not hold. Install {self.probe.runtime}, which it was fitted with."
+            )
         windows = np.array_split(frames, max(1, math.ceil(len(frames) / WINDOW_FRAMES)))
         vectors, *tracks = zip(*(_run(session, window) for window in windows), strict=True)
         return np.asarray(np.mean(vectors, axis=0), np.float32), np.concatenate(tracks[0]) if tracks else None
@@ -62,6 +81,17 @@ class OnnxEmbedder:
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.network.data).hexdigest()
+
+    def with_probe(self, bands: int) -> OnnxEmbedder:
+        frames = np.random.default_rng(0).normal(0, 2, (_PROBE_FRAMES, bands)).astype(np.float32)
+        return replace(self, probe=Probe(frames, self.embed(frames), _runtime()))
+
+    @cached_property
+    def _probe_error(self) -> float:
+        """How far this runtime's answer is from the probe's, as a share of that one's length."""
+        assert self.probe
+        difference = _run(self._session(), self.probe.frames)[0] - self.probe.embedding
+        return float(np.linalg.norm(difference) / max(float(np.linalg.norm(self.probe.embedding)), 1e-12))
 
     # By digest, so that systems with one network, and a worker that is sent it again, share one session.
     @cached(LRUCache(KEPT_SESSIONS), key=lambda self, *_: self.digest, lock=threading.Lock())
@@ -78,12 +108,13 @@ class OnnxSettings:
         """Nothing is learnt: read the network, and check that it takes this front end's frames."""
         embedder = load_network(self.network)
         bands = embedder._session().get_inputs()[0].shape[2]
-        if data.loaders and isinstance(bands, int) and (given := data.loaders[0]().shape[1]) != bands:
+        given = data.loaders[0]().shape[1] if data.loaders else bands
+        if isinstance(bands, int) and given != bands:
             raise BadRecipe(
                 f"{self.network}: takes {bands} bands a frame, but the front end gives {given} values. "
                 f"Use the front end that it was trained with (the presets are {', '.join(PRESETS)})."
             )
-        return embedder
+        return embedder.with_probe(given) if isinstance(given, int) else embedder
 
 
 def load_network(network: str) -> OnnxEmbedder:
@@ -100,6 +131,12 @@ def preset_of(network: str) -> str | None:
         return None
     framework: str = metadata.get("framework", "").lower()
     return framework if framework in PRESETS else None
+
+
+def _runtime() -> str:
+    import onnxruntime
+
+    return str(onnxruntime.__version__)
 
 
 def _open_session(network: bytes, source: str) -> Any:
@@ -159,11 +196,10 @@ def _cause(error: Exception) -> str:
 def read_network(network: str) -> bytes:
     """The bytes of a FILE, of the one .onnx file in `hf:OWNER/REPO`, or of `hf:OWNER/REPO/FILE.onnx`.
 
-    "embedded" is the network in the package's model, where it is the only array of bytes.
+    "embedded" is the network in the package's model.
     """
     if network == "embedded":
-        arrays = safetensors.numpy.load_file(EMBEDDED).values()
-        return next(array for array in arrays if array.dtype == np.uint8).tobytes()
+        return next(networks_in(EMBEDDED))
     path = _download(network) if network.startswith(PREFIX) else Path(network).expanduser()
     try:
         if path.stat().st_size > MAX_NETWORK_BYTES:
@@ -174,6 +210,12 @@ def read_network(network: str) -> bytes:
             f"{network}: cannot be read ({error.strerror}). "
             f"Give an .onnx file, or {PREFIX}OWNER/REPO for one on Hugging Face."
         ) from error
+
+
+def networks_in(model: Path) -> Iterator[bytes]:
+    """They are the only arrays of bytes in a model's file."""
+    arrays = safetensors.numpy.load_file(model).values()
+    return (array.tobytes() for array in arrays if array.dtype == np.uint8)
 
 
 def _download(network: str) -> Path:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console
@@ -13,22 +14,34 @@ from voxkernel.arrays import Map
 _QUIET_SECONDS = 15  # between lines when standard error is a log, not a terminal
 
 
+@contextmanager
+def progress_bar(label: str, total: int, *, shown: bool = True) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with how much of `total` is done."""
+    console, said = Console(stderr=True, quiet=not shown), time.monotonic()
+
+    def say(done: int) -> None:
+        nonlocal said
+        if time.monotonic() - said > _QUIET_SECONDS:
+            console.print(f"{label}: {done}/{total}", markup=False)
+            said = time.monotonic()
+
+    if not (shown and console.is_terminal):
+        yield say
+        return
+    columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(label), total=total)
+        yield lambda done: bar.update(task, completed=done)
+
+
 def with_progress(map: Map, label: str) -> Map:
     """`map`, showing how far it has come."""
 
     def shown(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        items, console = list(items), Console(stderr=True)
-        results = map(function, items)
-        if console.is_terminal:
-            columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
-            with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-                yield from bar.track(results, len(items), description=escape(label))
-            return
-        said = time.monotonic()
-        for done, result in enumerate(results, 1):
-            yield result
-            if time.monotonic() - said > _QUIET_SECONDS:
-                console.print(f"{label}: {done}/{len(items)}", markup=False)
-                said = time.monotonic()
+        items = list(items)
+        with progress_bar(label, len(items)) as reached:
+            for done, result in enumerate(map(function, items), 1):
+                yield result
+                reached(done)
 
     return shown

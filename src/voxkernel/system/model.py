@@ -3,13 +3,13 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 from voxkernel import archive
 from voxkernel.embedders.onnx import EMBEDDED
-from voxkernel.errors import BadRequest, MissingSystem
+from voxkernel.errors import BadArchive, BadRequest, MissingSystem
 from voxkernel.outputs import atomic_path
 from voxkernel.system.system import System
 
@@ -77,11 +77,30 @@ type ModelSource = Model | str | os.PathLike[str] | None
 
 
 def load_model(path: ModelSource = None) -> Model:
-    """The model at `path`; by default at VOXKERNEL_MODEL, or else the embedded one."""
+    """The model at `path`; by default at VOXKERNEL_MODEL, else `setup`'s, else the embedded one."""
     if isinstance(path, Model):
         return path
     path = path or os.environ.get("VOXKERNEL_MODEL")
-    return _read(Path(path).expanduser()) if path else embedded_model()
+    if path:
+        return _read(Path(path).expanduser())
+    if not (path := setup_model_path()).exists():
+        return embedded_model()
+    try:
+        return _setup_model(path, (status := path.stat()).st_mtime_ns, status.st_size)
+    except (BadArchive, BadRequest) as error:  # never the weaker model in its place
+        raise BadArchive(f"{error} It is the default model: `voxkernel setup --undo` removes it.") from error
+
+
+def setup_model_path() -> Path:
+    """Where `setup` puts the default model."""
+    from platformdirs import user_data_path
+
+    return user_data_path("voxkernel", appauthor=False) / "model.vox"
+
+
+@lru_cache(maxsize=1)
+def _setup_model(path: Path, modified_ns: int, size: int) -> Model:
+    return _read(path)
 
 
 @cache

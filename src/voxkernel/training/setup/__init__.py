@@ -1,0 +1,1 @@
+"""`voxkernel setup`: from a pretrained network to the default model."""
