@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any, cast
 
+_FIRST_RUN = "First run: compiling for this machine. That takes some seconds, and only once."
+_EVERY_RUN = "Compiling for this machine. To do that only once, set NUMBA_CACHE_DIR to a writable folder."
 _log = logging.getLogger(__name__)
 
 
@@ -16,11 +18,12 @@ def compiled[Function: Callable[..., Any]](**options: Any) -> Callable[[Function
         def dispatcher() -> Any:
             import numba
 
-            _announce_compiling()
             try:
-                return numba.njit(cache=True, nogil=True, **options)(function)
+                kernel, notice = numba.njit(cache=True, nogil=True, **options)(function), _FIRST_RUN
             except RuntimeError:  # a read-only install, and no home
-                return numba.njit(nogil=True, **options)(function)
+                kernel, notice = numba.njit(nogil=True, **options)(function), _EVERY_RUN
+            _announce_compiling(notice)
+            return kernel
 
         @wraps(function)
         def call(*arguments: Any) -> Any:
@@ -32,7 +35,7 @@ def compiled[Function: Callable[..., Any]](**options: Any) -> Callable[[Function
 
 
 @cache
-def _announce_compiling() -> None:
+def _announce_compiling(notice: str) -> None:
     """Log one line when numba first has to compile. Loading from its cache says nothing."""
     from numba.core import event
 
@@ -42,7 +45,7 @@ def _announce_compiling() -> None:
         def on_start(self, event: object) -> None:
             if not self.told:
                 self.told = True
-                _log.warning("First run: compiling for this machine. That takes some seconds, and only once.")
+                _log.warning(notice)
 
         def on_end(self, event: object) -> None:
             pass
