@@ -86,7 +86,7 @@ def draw_groups(
         for at in rng.choice(
             len(speakers), min(GROUP_SIZE, len(speakers)), replace=False, p=odds / odds.sum()
         ):
-            first, second = _two_sittings(speakers[at], rng)
+            first, second = two_sittings(speakers[at], rng)
             tests = recordings // 2
             yield Member(
                 population, _cuts(first, recordings - tests, own, rng), _cuts(second, tests, other, rng)
@@ -127,7 +127,7 @@ def _sessions(own: Sequence[Utterance]) -> list[list[Utterance]]:
     return list(grouped(own, lambda utterance: utterance.session).values())
 
 
-def _two_sittings(
+def two_sittings(
     own: Sequence[Utterance], rng: np.random.Generator
 ) -> tuple[list[Utterance], list[Utterance]]:
     """Two of the speaker's sessions, or else two halves of their recordings, each shuffled."""

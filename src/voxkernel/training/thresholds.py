@@ -7,10 +7,11 @@ import numpy as np
 
 from voxkernel.arrays import Indices, Pairs, groups, numbered
 from voxkernel.corpus.clips import Utterance
+from voxkernel.embedders.training_set import Runner
 from voxkernel.errors import CorpusTooSmall
 from voxkernel.scoring.calibration import Calibration, fit_calibration
 from voxkernel.scoring.trials import TELEPHONE, LabelledScores
-from voxkernel.training.examples import CachedExample, Talkers
+from voxkernel.training.examples import Talkers, UtteranceExample
 from voxkernel.training.groups import Member, draw_groups, orders_for, populations
 from voxkernel.training.runner import CachingRunner
 from voxkernel.training.schema import Recipe
@@ -32,6 +33,18 @@ def measure_held_out(
     members = list(draw_groups(people, count, limits.channels, limits.recordings_per_speaker, recipe.seed))
     frontends = list(dict.fromkeys(part.frontend for part in fused.parts.values()))
     examples = runner.prepare(recipe, orders_for(members, frontends), talkers, "calibration: features")
+    return measure_members(fused, recipe, members, examples, runner)
+
+
+def measure_members(
+    fused: Fused,
+    recipe: Recipe,
+    members: Sequence[Member],
+    examples: Sequence[UtteranceExample],
+    runner: Runner,
+) -> LabelledScores:
+    """The trials among these members of groups, whose recordings have become these examples."""
+    limits = recipe.calibration
     enrolments, owners = _enrolments(members, examples, limits.models, recipe.seed)
     pairs, speakers = _trials(enrolments, examples, limits.trials, recipe.seed)
     targets = speakers[:, 0] == speakers[:, 1]
@@ -63,7 +76,7 @@ def fit_calibrations(trials: LabelledScores, fused: Fused) -> tuple[Calibration 
 
 
 def _enrolments(
-    members: Sequence[Member], examples: Sequence[CachedExample], limit: int, seed: int
+    members: Sequence[Member], examples: Sequence[UtteranceExample], limit: int, seed: int
 ) -> tuple[list[list[int]], Indices]:
     """Indices of examples, and the population of each: one file, and each of a member's sittings."""
     place = {(id(example.utterance), example.variation): at for at, example in enumerate(examples)}
@@ -80,7 +93,7 @@ def _enrolments(
 
 
 def _trials(
-    enrolments: Sequence[list[int]], examples: Sequence[CachedExample], limit: int, seed: int
+    enrolments: Sequence[list[int]], examples: Sequence[UtteranceExample], limit: int, seed: int
 ) -> tuple[Pairs, Pairs]:
     """The pairs of an enrolment and an example, and who speaks on each side."""
     speaker = numbered(example.speaker for example in examples)
