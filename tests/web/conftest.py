@@ -34,7 +34,7 @@ class Client(httpx2.Client):
 def _serving(path, settings):
     with Service(path) as service, listen("127.0.0.1", 0) as listener:
         app = create_app(service, Keys(KEY, VERIFY_KEY), settings)
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="websockets-sansio"))
         thread = threading.Thread(target=server.run, args=([listener],))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread.start()
@@ -46,6 +46,12 @@ def _serving(path, settings):
         finally:
             server.should_exit = True
             thread.join()
+
+
+@pytest.fixture(scope="session")
+def serving():
+    """For a server that outlives one test: `with serving(path, Settings()) as client`."""
+    return _serving
 
 
 @pytest.fixture(scope="session")

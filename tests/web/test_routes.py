@@ -1,3 +1,4 @@
+import mimetypes
 from dataclasses import asdict
 from urllib.parse import quote
 
@@ -82,7 +83,6 @@ def test_wrong_calls_and_unusable_audio_are_told_apart(client, wav):
     assert refusal(client.upload(VERIFY, "john-4", far=1e-12)) == (400, "unsupported_far")
     wrong = [
         client.post(VERIFY),
-        client.post(VERIFY, content=wav(1), headers={"Content-Type": "audio/wav"}),
         client.post(VERIFY, content=b"--x", headers={"Content-Type": "multipart/form-data"}),
         client.post(VERIFY, data={"audio": str(EXAMPLES / "john-4.opus")}),
         client.post(VERIFY, files={"audio": wav("john-4")}, data={"far": "0.01"}),
@@ -150,3 +150,22 @@ def test_words_from_teaching_to_forgetting(client, wav):
     assert client.get("/v1/words").json() == ["a/b"]
     assert client.delete(path).status_code == 204
     assert refusal(client.get(path)) == (404, "unknown_name")
+
+
+@pytest.mark.parametrize("kind", [None, "audio/wav", "application/x-www-form-urlencoded"])
+def test_a_raw_body_is_heard_as_a_part_is(client, wav, kind):
+    path, audio = "/v1/speakers/john/verify?far=0.01&adapt=false&allow_repeats=true", wav("john-4")
+    headers = {"Content-Type": kind} if kind else {}
+    expected = client.post(path, files={"audio": audio}).json()
+    assert expected["accepted"] and client.post(path, content=audio, headers=headers).json() == expected
+    samples = iter([audio[44:9000], audio[9000:]])
+    assert client.post(f"{path}&rate=16000", content=samples, headers=headers).json() == expected
+    assert client.post(path, content=b"", headers=headers).status_code == 400
+
+
+def test_the_page_does_not_depend_on_the_systems_media_types(start):
+    for suffix in ".js", ".css", ".html":
+        mimetypes.add_type("text/plain", suffix)  # as a Windows registry may have it
+    client = start()
+    kinds = [client.get(path).headers["content-type"] for path in ("/page/main.js", "/page/base.css", "/")]
+    assert [kind.partition(";")[0] for kind in kinds] == ["text/javascript", "text/css", "text/html"]

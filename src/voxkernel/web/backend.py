@@ -37,6 +37,7 @@ class Backend:
         self.service, self.settings = service, settings
         self.words = Words(service.store)
         self.metrics = Metrics()
+        self.sessions = 0  # live sockets; only the event loop touches it
         # Two at least, so that one long recording does not hold up everybody.
         self._workers = ThreadPoolExecutor(settings.jobs or max(os.cpu_count() or 1, 2), "voxkernel")
 

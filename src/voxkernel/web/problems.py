@@ -11,6 +11,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from voxkernel import errors
+from voxkernel.web.advice import Advising
 
 _STATUSES: dict[type[errors.VoxkernelError], int] = {  # the first that fits
     errors.UnknownName: 404,
@@ -83,9 +84,9 @@ def response_to(error: Exception) -> JSONResponse:
 
 def _fault(fault: Mapping[str, Any]) -> str:
     if fault["loc"][0] == "body":
-        return "Send a file in the multipart field `audio`, as in: curl -F audio=@voice.wav."
+        return f"Send a file in the multipart field `{fault['loc'][-1]}`."
     return f"{fault['loc'][-1]}: {fault['msg']}."
 
 
 def _response(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    return JSONResponse(asdict(Problem(code, message)), status, headers)
+    return Advising(asdict(Problem(code, message)), status, headers)

@@ -42,7 +42,9 @@ def run(
         create_app(service, keys, settings),
         log_level="warning",  # an access log would hold people's names
         server_header=False,
-        ws="none",
+        ws="websockets-sansio",
+        ws_max_size=1 << 20,
+        ws_per_message_deflate=False,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     server = uvicorn.Server(config)

@@ -11,4 +11,7 @@ class Settings:
     max_seconds: int = 600  # of all the audio in one request
     max_queue: int = 64  # requests in progress, from their first byte to their answer
     upload_seconds: float = 120  # for a body to arrive
+    max_sessions: int = 100  # live sockets at once
+    idle_seconds: float = 30  # a live socket that sends nothing for so long is closed
+    session_seconds: float = 4 * 3600  # the longest that one may stay open
     jobs: int | None = None  # recordings scored at once; None is one for each core
