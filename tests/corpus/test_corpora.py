@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from voxkernel.audio.recording import Clip
-from voxkernel.corpus import tables
+from voxkernel.corpus import text as list_text
 from voxkernel.corpus.corpora import read_corpus, read_words
 from voxkernel.errors import BadList
 
@@ -66,8 +66,8 @@ def test_every_fault_is_reported_by_its_line(write):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (TABLE.encode("utf-16"), "Save it as UTF-8"),
-        (TABLE.encode("cp1252"), "Save it as UTF-8"),
+        (TABLE.encode("utf-16-le"), "Save it as UTF-8"),
+        (TABLE.encode("cp1252"), "--encoding windows-1252"),
         ("", "is empty"),
         ("a.wav,bob\n", "columns path and speaker"),
         ("path,speaker\n", "no usable rows"),
@@ -83,7 +83,7 @@ def test_what_is_not_a_corpus_says_why(write, content, cause):
 
 
 def test_a_list_past_the_size_limit_is_refused_unread(write, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_BYTES", 10)
+    monkeypatch.setattr(list_text, "MAX_BYTES", 10)
     with pytest.raises(BadList, match="larger than the limit"):
         read_corpus(write("list.csv", TABLE))
 
@@ -150,7 +150,7 @@ def test_a_kaldi_directory_gives_segments_channels_and_sexes(write, tmp_path):
 
 def test_a_command_in_wav_scp_is_refused_by_line_and_never_run(write, tmp_path):
     write("a.sph"), write("utt2spk", "a s\nb s\nc s\nd s\n")
-    write("wav.scp", f"a a.sph\nb touch {tmp_path}/ran |\nc sph2pipe a.sph | sox - -t wav - |\n")
+    write("wav.scp", f"a a.sph\nb touch {tmp_path}/ran |\nc sph2pipe a.sph | sox - -t wav - reverb |\n")
     with pytest.raises(BadList, match=r"(?s)line 2: .*never run.*line 3: .*never run.*line 4: 'd' is not in"):
         read_corpus(tmp_path)
     assert not (tmp_path / "ran").exists()

@@ -16,7 +16,7 @@ from voxkernel.audio.container import container_sound, headerless_sound
 from voxkernel.audio.headerless import HEAD_BYTES, format_by_suffix, headerless
 from voxkernel.audio.recording import Audio, Clip, Recording
 from voxkernel.audio.resample import resample_blocks
-from voxkernel.audio.sound import Block, Sound, checked
+from voxkernel.audio.sound import Block, Sound, finite, unclipped
 from voxkernel.audio.sources import array_sound, open_view
 from voxkernel.errors import BadRequest, NoAudio, TooLarge, UnusableAudio
 
@@ -54,6 +54,12 @@ def clip_name(clip: Clip) -> str:
     return name if isinstance(name, str) else "audio"
 
 
+def stored_rate(clip: Clip) -> int:
+    """The sample rate of the file itself."""
+    with _open_sound(clip, 0, clip_name(clip)) as sound:
+        return sound.rate
+
+
 def read_audio(audio: Audio) -> Recording:
     """The whole recording in memory. For audio of any length, use `read_pieces`."""
     first, *rest = pieces = list(read_pieces(audio))
@@ -76,14 +82,14 @@ def rereadable(audio: Audio) -> Iterator[Audio]:
         yield replace(clip, source=view.file, name=clip_name(clip), format=format)
 
 
-def read_pieces(audio: Audio) -> Iterator[Recording]:
+def read_pieces(audio: Audio, *, allow_clipping: bool = False) -> Iterator[Recording]:
     """One or more consecutive mono pieces of at most six minutes, in constant memory.
 
     They are at 16 kHz, or at 8 kHz if the source's rate is no higher. A refusal may follow earlier pieces.
     """
     clip = as_clip(audio)
     picker = ChannelPicker(clip_name(clip))
-    for piece in _pieces(clip):
+    for piece in _pieces(clip, allow_clipping=allow_clipping):
         at = 0 if clip.channel else picker.pick(piece.sides, piece.rate, piece.tracks)
         yield _recording(clip, piece, at, paired=clip.channel is not None)
 
@@ -110,7 +116,7 @@ class _Piece(NamedTuple):
     tracks: tuple[int, ...]
 
 
-def _pieces(clip: Clip) -> Iterator[_Piece]:
+def _pieces(clip: Clip, *, allow_clipping: bool = False) -> Iterator[_Piece]:
     name = clip_name(clip)
     start, end = _times(clip, name)
     with _open_sound(clip, start, name) as sound:
@@ -119,7 +125,9 @@ def _pieces(clip: Clip) -> Iterator[_Piece]:
         blocks = _excerpt(sound, start, end, name)
         if clip.channel is not None:
             blocks = (block[:, kept] for block in blocks)
-        blocks = checked(blocks, name, talker=slice(None if clip.channel is None else 1))
+        blocks = finite(blocks, name)
+        if not allow_clipping:
+            blocks = unclipped(blocks, name, talker=slice(None if clip.channel is None else 1))
         blocks = resample_blocks(blocks, len(kept), sound.rate, rate)
         length = PIECE_SECONDS * rate * _PIECE_CHANNELS // max(len(kept), _PIECE_CHANNELS)
         for piece in _cut(blocks, length, name):

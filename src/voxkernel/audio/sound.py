@@ -77,15 +77,21 @@ _SOUNDING = 0.05
 _RIPPLE, _OVERSHOOT = 0.92, 2.0
 
 
-def checked(blocks: Iterable[Block], name: str, *, talker: slice) -> Iterator[Block]:
-    """Pass the blocks on. Clipping is judged after the last one, and in the `talker`'s channels alone."""
-    clipped = sounding = 0
+def finite(blocks: Iterable[Block], name: str) -> Iterator[Block]:
+    """Pass the blocks on, if their samples are numbers that audio can have."""
     for block in blocks:
         if not max(block.max(), -block.min()) <= _LARGEST:
             raise InvalidSamples(
                 f"{name}: invalid samples: some are NaN, infinite or absurdly large. "
                 "Mend the step that made them, and export the audio again."
             )
+        yield block
+
+
+def unclipped(blocks: Iterable[Block], name: str, *, talker: slice) -> Iterator[Block]:
+    """Pass the blocks on. Clipping is judged after the last one, and in the `talker`'s channels alone."""
+    clipped = sounding = 0
+    for block in blocks:
         at_rails, heard = _count_clipped(block[:, talker])
         clipped, sounding = clipped + at_rails, sounding + heard
         yield block

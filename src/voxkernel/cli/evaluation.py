@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from voxkernel.cli.common import JsonOption, note, show
+from voxkernel.cli.lists import EncodingOption
 from voxkernel.errors import BadRequest
 
 if TYPE_CHECKING:
@@ -18,6 +19,10 @@ _CostOption = Annotated[
         metavar="COST",
         help="sre08, sre10, sre16, sre21, voxceleb or voxsrc; or your own, as PTAR or PTAR,CMISS,CFA.",
     ),
+]
+_ScoreColumnOption = Annotated[
+    str | None,
+    typer.Option(metavar="N|HEADING", help="Which column is the score, where several could be. From 1."),
 ]
 
 
@@ -41,6 +46,8 @@ def evaluate(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Write a page with tables and plots.")
     ] = None,
+    score_column: _ScoreColumnOption = None,
+    encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Measure scores against a key: EER, costs and Cllr."""
@@ -48,7 +55,15 @@ def evaluate(
 
     scores, trials = (files, None) if len(files) == 1 else (files[:-1], files[-1])
     results = evaluate_systems(
-        scores, trials, cost=cost, by=by or (), enroll=enroll, intervals=intervals, report=report
+        scores,
+        trials,
+        cost=cost,
+        by=by or (),
+        enroll=enroll,
+        intervals=intervals,
+        report=report,
+        score_column=score_column,
+        encoding=encoding,
     )
     summaries = [result.summary() for result in results]
     show(summaries if len(results) > 1 else summaries[0], _describe(results), as_json=as_json)
@@ -66,6 +81,8 @@ def fuse(
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the fusion for --load.")] = None,
     load: Annotated[Path | None, typer.Option(metavar="FILE", help="Apply a saved fusion.")] = None,
     cost: _CostOption = "voxceleb",
+    score_column: _ScoreColumnOption = None,
+    encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Combine systems' scores, by fixed or fitted weights."""
@@ -75,7 +92,17 @@ def fuse(
         fixed = None if weights is None else [float(part) for part in weights.replace(",", " ").split()]
     except ValueError:
         raise BadRequest(f"{weights!r} is not a list of weights. Write them as in 0.9,0.1.") from None
-    used = fusion.fuse(trials, scores, output, weights=fixed, load=load, save=save, cost=cost)
+    used = fusion.fuse(
+        trials,
+        scores,
+        output,
+        weights=fixed,
+        load=load,
+        save=save,
+        cost=cost,
+        score_column=score_column,
+        encoding=encoding,
+    )
     terms = [f"{weight:+.4g} * {path}" for weight, path in zip(used.weights, scores, strict=True)]
     show(used, f"Wrote {output} = {' '.join(terms)} {used.bias:+.4g}", as_json=as_json)
 
@@ -98,6 +125,11 @@ def _describe(results: list[Evaluation]) -> str:
         for row in rows
     ]
     lines.append(f"Cost: {describe_cost(results[0].cost)}.")
+    if spoofs := results[0].spoofs:
+        scored = any(result.spoof_eer is not None for result in results)
+        lines.append(
+            f"Spoof trials: {spoofs:,}, {'measured apart' if scored else 'not scored and left out'}."
+        )
     lines += [
         f"{result.system}: {result.unusable:,} unusable (-inf), counted as rejections and not in Cllr."
         for result in results

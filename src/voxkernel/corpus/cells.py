@@ -4,10 +4,15 @@ import math
 import re
 import unicodedata
 
+from voxkernel.audio.headerless import SUFFIXES
+
 SEXES = {
-    **dict.fromkeys(("f", "female", "woman", "w"), "f"),
-    **dict.fromkeys(("m", "male", "man"), "m"),
+    **dict.fromkeys(("f", "female", "woman", "w", "female_feminine"), "f"),
+    **dict.fromkeys(("m", "male", "man", "male_masculine"), "m"),
 }
+OTHER_SEXES = frozenset(
+    ("u", "x", "o", "other", "non-binary", "intersex", "transgender", "do_not_wish_to_say")
+)
 UNSTATED = frozenset(("", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"))
 LABELS = {
     **dict.fromkeys(("target", "tgt", "tar", "genuine", "same", "true", "yes", "y", "1", "1.0"), True),
@@ -16,11 +21,14 @@ LABELS = {
 }
 DECISIONS = {"accept": True, "reject": False}
 SIDES = {"a": 1, "b": 2}
-_AUDIO_SUFFIX = re.compile(
-    r"\.(3gp|aac|ac3|aif|aifc|aiff|amr|ape|au|avi|caf|flac|gsm|m4a|mka|mkv|mov|mp2|mp3|mp4"
-    r"|nist|oga|ogg|opus|rf64|shn|snd|sph|spx|w64|wav|wave|webm|wma|wv)\Z",
-    re.IGNORECASE,
-)
+SPOOF = "spoof"  # ASVspoof's third label: neither a target nor another person
+KEY_WORDS = frozenset(("target", "nontarget", "non-target", "tgt", "imp", "impostor", SPOOF))
+_WITH_HEADER = {
+    *("3gp", "aac", "ac3", "aif", "aifc", "aiff", "amr", "ape", "au", "avi", "caf", "flac", "m4a", "mka"),
+    *("mkv", "mov", "mp2", "mp3", "mp4", "nist", "oga", "ogg", "opus", "rf64", "shn", "snd", "sph", "spx"),
+    *("w64", "wav", "wave", "webm", "wma", "wv"),
+}
+_AUDIO_SUFFIXES = _WITH_HEADER | SUFFIXES.keys()
 
 
 def composed(text: str) -> str:
@@ -28,8 +36,18 @@ def composed(text: str) -> str:
     return re.sub("[\u00a0\u202f]", " ", re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFC", text)))
 
 
-def is_audio_name(name: str) -> bool:
-    return _AUDIO_SUFFIX.search(name) is not None
+def is_audio_name(name: str, *, headerless: bool = True) -> bool:
+    _, dot, suffix = name.rpartition(".")
+    return bool(dot) and suffix.lower() in (_AUDIO_SUFFIXES if headerless else _WITH_HEADER)
+
+
+def without_suffix(name: str) -> str:
+    return name.rpartition(".")[0] if is_audio_name(name) else name
+
+
+def loose_name(name: str) -> str:
+    """What is left of a path when toolkits have made ids of it: "a/b/c.wav" and "a--b--c" give "a-b-c"."""
+    return re.sub(r"[/\\]|--", "-", without_suffix(split_side(name)[0]).removeprefix("./"))
 
 
 def number(cell: str) -> float:

@@ -3,24 +3,26 @@
 import math
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 
+from voxkernel.audio.decode import stored_rate
 from voxkernel.audio.recording import Clip
+from voxkernel.audio.sound import MAX_HOURS
 from voxkernel.corpus.cells import (
+    OTHER_SEXES,
     SEXES,
     SIDES,
     UNSTATED,
-    composed,
-    is_audio_name,
     number,
     seconds,
     split_side,
+    without_suffix,
 )
 from voxkernel.corpus.faults import Faults, quote
+from voxkernel.corpus.files import Files
+from voxkernel.errors import VoxkernelError
 
 
 @dataclass(frozen=True)
@@ -32,38 +34,7 @@ class Utterance:
     corpus: str | None = None  # which one it came from, in a list that joins several
 
 
-IMPLIED_SUFFIXES = ("", ".sph", ".wav", ".flac")  # NIST's lists leave the suffix out
-
-
-class Files:
-    """Finds files by names written with either kind of slash, and in any Unicode form."""
-
-    def __init__(self) -> None:
-        self._listings: dict[Path, dict[str, str]] = {}
-
-    def find(self, folder: Path, name: str) -> Path | None:
-        name = os.path.expanduser(name.replace("\\", "/"))  # noqa: PTH111 (Path's raises for unknown users)
-        paths = [folder / (name + end) for end in (("",) if is_audio_name(name) else IMPLIED_SUFFIXES)]
-        return next(filter(os.path.isfile, chain(paths, map(self._as_on_disk, paths))), None)
-
-    def _as_on_disk(self, path: Path) -> Path:
-        found = Path()
-        for part in path.parts:
-            spelt = part if os.path.lexists(found / part) else self._listing(found).get(part)
-            if spelt is None:
-                return path
-            found /= spelt
-        return found
-
-    def _listing(self, folder: Path) -> dict[str, str]:
-        if folder not in self._listings:
-            self._listings[folder] = {}
-            with suppress(OSError):
-                self._listings[folder] = {composed(entry.name): entry.name for entry in folder.iterdir()}
-        return self._listings[folder]
-
-
-def unambiguous[T](named: list[tuple[str, T]]) -> dict[str, T]:
+def unambiguous[K, T](named: list[tuple[K, T]]) -> dict[K, T]:
     """Items by name, less the names that different items share."""
     items = dict(named)
     shared = {name for name, item in named if items[name] != item}
@@ -78,13 +49,21 @@ class ClipFinder:
     faults: Faults
     root: str | os.PathLike[str] | None = None  # where relative paths start, if not beside the list
     utterances: Mapping[str, Clip] = field(default_factory=dict)  # ids that the list may use for paths
-    files: Files = field(default_factory=Files)
+    _rates: dict[object, float] = field(default_factory=dict, init=False)  # by file
 
     def clip(self, line: int, name: str, cells: Mapping[str, str]) -> Clip:
         """The audio called `name`, with what the row's cells say about it."""
         stated = {column: cell for column, cell in cells.items() if cell.lower() not in UNSTATED}
         clip = self._find(line, name)
         start, end = (self._time(line, column, stated.get(column)) for column in ("start", "end"))
+        if start and (end or start) > MAX_HOURS * 3600:
+            self.faults.add(
+                self.path,
+                line,
+                f"reaches past {MAX_HOURS} hours. Give seconds, or the columns start_sample and end_sample.",
+            )
+        if stated.keys() & {"start_sample", "end_sample"}:
+            start, end = self._from_samples(line, clip, stated)
         if end is not None and end <= (start or 0):
             self.faults.add(self.path, line, f"ends at {end:g} s, not after its start. Correct the times.")
         return replace(
@@ -97,26 +76,47 @@ class ClipFinder:
         )
 
     def sex(self, line: int, cell: str | None) -> str | None:
-        if cell is not None and cell.lower() not in (*SEXES, *UNSTATED, "u", "x", "o", "other"):
+        if cell is not None and cell.lower() not in (*SEXES, *OTHER_SEXES, *UNSTATED):
             self.faults.add(self.path, line, f"the sex is {quote(cell)}. Write f or m, or leave it empty.")
         return SEXES.get((cell or "").lower())
 
-    def _find(self, line: int, name: str) -> Clip:
-        folder = Path(self.path.parent if self.root is None else self.root).absolute()
-        for stem, channel in dict.fromkeys([(name, None), split_side(name)]):
-            if clip := self.utterances.get(stem.replace("\\", "/")):
-                return replace(clip, channel=channel or clip.channel)
-            if path := self.files.find(folder, stem) or self._segments.get(stem.removesuffix(".sph")):
-                return Clip(path, channel)
-        wanted = "no utterance has this id, and there is no such file" if self.utterances else "no such file"
-        self.faults.add(self.path, line, f"{quote(name)}: {wanted} in {folder}. Correct it, or remove it.")
-        return Clip(name)
+    def knows(self, name: str) -> bool:
+        return name in self.utterances or bool(self._files.find(name))
 
     @cached_property
-    def _segments(self) -> dict[str, Path]:
-        """NIST's keys name a SPHERE file without its folder, so it is looked for anywhere under `root`."""
-        paths = [] if self.root is None else Path(self.root).absolute().rglob("*.sph")
-        return unambiguous([(path.stem, path) for path in paths])
+    def _files(self) -> Files:
+        return Files(self.path, self.root)
+
+    def _find(self, line: int, name: str) -> Clip:
+        wanted = "no utterance has this id, and there is no such file" if self.utterances else "no such file"
+        problem = f"{wanted} in {self._files.folder}. Correct it, or remove it."
+        whole, (bare, side) = name.replace("\\", "/"), split_side(name.replace("\\", "/"))
+        for stem, channel in dict.fromkeys([(whole, None), (bare, side)]):
+            paths = [] if stem in self.utterances else self._files.find(stem)
+            if len(paths) == 1:
+                return Clip(paths[0], channel)
+            if clip := self.utterances.get(stem) or self.utterances.get(without_suffix(stem)):
+                return replace(clip, channel=channel or clip.channel)
+            if paths:
+                problem = f"could be {' or '.join(map(str, sorted(paths)[:2]))}. Give the path of one."
+        self.faults.add(self.path, line, f"{quote(name)}: {problem}")
+        return Clip(name)
+
+    def _from_samples(
+        self, line: int, clip: Clip, cells: Mapping[str, str]
+    ) -> tuple[float | None, float | None]:
+        """Seconds. As in SpeechBrain, a stop that equals the start means the end of the file."""
+        first, last = number(cells.get("start_sample", "0")), number(cells.get("end_sample", "-1"))
+        if not (0 <= first < math.inf and -1 <= last < math.inf):
+            self.faults.add(self.path, line, "the start or the stop is no count of samples. Correct it.")
+            return None, None
+        if clip.source not in self._rates:
+            try:
+                self._rates[clip.source] = stored_rate(clip)
+            except VoxkernelError:  # for whoever reads the audio to report
+                return None, None
+        rate = self._rates[clip.source]
+        return first / rate, None if last in (first, -1) else last / rate
 
     def _channel(self, line: int, cell: str | None) -> int | None:
         if cell is None:

@@ -1,18 +1,36 @@
 """Faults found in lists, gathered so that one error reports them all."""
 
+import logging
 import os
 from collections import Counter
+from collections.abc import Iterable
 from typing import Self
 
 from voxkernel.errors import BadList
 
 MAX_SHOWN = 100  # for each file
 MAX_QUOTED = 200
+_MAX_WARNED = 5
+log = logging.getLogger(__name__)
 
 
 def quote(text: str) -> str:
     """A user's text for a message: short, and with control characters escaped."""
     return repr(text if len(text) <= MAX_QUOTED else text[:MAX_QUOTED] + "...")
+
+
+def warn_of_case(names: Iterable[str], what: str, path: str | os.PathLike[str]) -> None:
+    """`Ann` is not `ann`, but is more often a slip than somebody else."""
+    spellings: dict[str, list[str]] = {}
+    for name in dict.fromkeys(names):
+        spellings.setdefault(name.casefold(), []).append(name)
+    if alike := [" and ".join(map(quote, same)) for same in spellings.values() if len(same) > 1]:
+        more = f" (and {len(alike) - _MAX_WARNED:,} more)" * (len(alike) > _MAX_WARNED)
+        log.warning(
+            "Warning: %s: the %ss %s%s differ only in case, and are kept apart. "
+            "If they are one, spell them alike.",
+            *(os.fspath(path), what, "; ".join(alike[:_MAX_WARNED]), more),
+        )
 
 
 class Faults:

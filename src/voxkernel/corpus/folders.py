@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from voxkernel.audio.headerless import HEAD_BYTES, is_archive
 from voxkernel.audio.recording import Clip
 from voxkernel.corpus.cells import SEXES, composed, is_audio_name
 from voxkernel.corpus.clips import Utterance
 from voxkernel.corpus.faults import Faults, quote
-from voxkernel.corpus.tables import open_lines
+from voxkernel.corpus.text import open_lines
 from voxkernel.errors import BadList
 
 JUNK_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
@@ -38,10 +40,19 @@ def _walk(folder: Path, faults: Faults, above: tuple[Path, ...] = ()) -> Iterato
             continue
         if is_folder:
             yield from _walk(folder / name, faults, (*above, real))
-        elif is_audio_name(name):
+        elif is_audio_name(name) and not (is_file and _is_model(folder / name)):
             if not is_file:
                 faults.add(folder / name, 0, "is a broken link, or not a file. Mend it, or remove it.")
             yield folder / name
+
+
+def _is_model(path: Path) -> bool:
+    """A .vox is Dialogic's audio, or else a model that was saved beside its corpus."""
+    if path.suffix.lower() != ".vox":
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return is_archive(file.read(HEAD_BYTES))
+    return False
 
 
 def read_tree(folder: Path, faults: Faults) -> list[Utterance]:

@@ -6,11 +6,22 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from voxkernel.corpus.cells import DECISIONS, LABELS, SEXES, SIDES, is_audio_name, number, split_side
+from voxkernel.corpus.cells import (
+    DECISIONS,
+    KEY_WORDS,
+    LABELS,
+    SEXES,
+    SIDES,
+    SPOOF,
+    is_audio_name,
+    number,
+    split_side,
+)
 
 SEPARATORS = "\t;, "  # in order of preference
 MAX_TITLE_ROWS = 30
-MORE = "..."  # ends a column order that may go on with unnamed columns
+MORE = "..."  # in a column order, any number of unnamed columns
+_MOST_BETWEEN = 10  # of them, if named ones follow
 
 _Rows = list[tuple[int, list[str]]]  # a line's index and its cells
 
@@ -18,8 +29,9 @@ _Rows = list[tuple[int, list[str]]]  # a line's index and its cells
 _RECOGNISERS: dict[str, Callable[[str], bool]] = {
     "sex": SEXES.__contains__,
     "channel": SIDES.__contains__,
-    "label": LABELS.__contains__,
-    "class": lambda cell: cell in LABELS or cell == "2",
+    "attack": bool,
+    "label": lambda cell: cell in LABELS or cell == SPOOF,
+    "class": lambda cell: cell in LABELS or cell in ("2", SPOOF),
     "decision": DECISIONS.__contains__,
     "score": lambda cell: cell == "nan" or number(cell) == number(cell),
 }
@@ -30,8 +42,13 @@ _COMMON_COLUMNS = {
     "condition": ("condition",),
     "start": ("start", "starttime", "begin"),
     "end": ("end", "endtime", "stop"),
+    "start_sample": ("startsample",),
+    "end_sample": ("endsample", "stopsample"),
 }
-PATH_HEADINGS = ("path", "filepath", "audiopath", "wavpath", "file", "filename", "audiofile", "audio", "wav")
+PATH_HEADINGS = (
+    *("path", "filepath", "audiopath", "audiofilepath", "wavpath"),
+    *("file", "filename", "audiofile", "audio", "wav"),
+)
 SPEAKER_HEADINGS = ("speaker", "speakerid", "spk", "spkid", "speakername", "subjectid", "clientid")
 
 
@@ -43,6 +60,8 @@ class Form:
     required: Mapping[str, tuple[str, ...]]  # a column's name, and its headings from the best
     optional: Mapping[str, tuple[str, ...]]
     orders: tuple[str, ...] = ()  # the columns of its forms that have no header
+    arrange: Callable[[list[list[str]]], str | None] | None = None  # an order worked out from the first rows
+    people: str | None = None  # the column in which two spellings of a name are likely to be a slip
 
 
 @dataclass(frozen=True)
@@ -51,10 +70,11 @@ class Layout:
     columns: tuple[str, ...]  # "" for one without a heading
     skip: int  # lines before the first row
     header: Sequence[str] | None = None
+    quoted: bool = True  # or else a quotation mark is only text
 
     def rows(self, lines: Iterable[str]) -> Any:
         """A csv reader of the lines."""
-        return _reader(lines, self.separator)
+        return _reader(lines, self.separator, quoted=self.quoted)
 
     def is_comment(self, cells: list[str]) -> bool:
         """In a table, a full row is data even if it starts with "#"."""
@@ -82,17 +102,32 @@ def find_layout(lines: Sequence[str], form: Form) -> Layout | None:
     headed = {separator: _headed(rows, separator, form) for separator, rows in samples.items()}
     spaced = headed.pop(" ")
     if tables := [layout for layout in headed.values() if layout]:
-        return min(tables, key=lambda layout: layout.skip)
+        table = min(tables, key=lambda layout: layout.skip)
+        # Common Voice leaves the quotation marks of its sentences as they are.
+        return replace(table, quoted=not lines[table.skip - 1].startswith("client_id\tpath\t"))
     bare = _without_header(samples, form)
     # "Speaker test list" reads as a header, but is a title if it hides the labels or scores below it.
     hidden = bare and spaced and _ANSWERS & set(bare.columns) - set(spaced.columns)
     return bare if hidden else spaced or bare
 
 
-def _reader(lines: Iterable[str], separator: str) -> Any:
+def name_columns(headings: Sequence[str], form: Form) -> tuple[str, ...] | None:
+    """What each heading means to the form; None if a column that it requires is not among them."""
+    keys = [heading_key(heading) for heading in headings]
+    names: dict[str, str] = {}
+    for name, spellings in {**form.required, **_COMMON_COLUMNS, **form.optional}.items():
+        if found := [key for key in spellings if key in keys and key not in names]:
+            names[found[0]] = name
+    if not form.required.keys() <= set(names.values()):
+        return None
+    return tuple(names.get(key, heading.lower()) for key, heading in zip(keys, headings, strict=True))
+
+
+def _reader(lines: Iterable[str], separator: str, *, quoted: bool = True) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip(" \n") for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    mark = '"' if quoted else None
+    return csv.reader(lines, delimiter=separator, quotechar=mark, skipinitialspace=True, strict=True)
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -116,15 +151,9 @@ def _headed(rows: _Rows, separator: str, form: Form) -> Layout | None:
     for position, (index, cells) in enumerate(rows[:MAX_TITLE_ROWS], 1):
         widest = max((len(row) for _, row in rows[position:]), default=len(cells))
         headings = cells[1:] if separator == " " and cells[0] == "#" else cells
-        keys = [heading_key(heading) for heading in headings]
-        names: dict[str, str] = {}
-        for name, spellings in {**form.required, **_COMMON_COLUMNS, **form.optional}.items():
-            if found := [key for key in spellings if key in keys and key not in names]:
-                names[found[0]] = name
         is_prose = separator == " " and (len(headings) > widest or any(h[-1:] in ",;:." for h in headings))
-        if form.required.keys() <= set(names.values()) and not is_prose:
-            columns = (names.get(key, heading.lower()) for key, heading in zip(keys, headings, strict=True))
-            return Layout(separator, tuple(columns), index + 1, headings)
+        if not is_prose and (columns := name_columns(headings, form)):
+            return Layout(separator, columns, index + 1, headings)
     return None
 
 
@@ -132,10 +161,27 @@ def _without_header(samples: Mapping[str, _Rows], form: Form) -> Layout | None:
     """The order that explains the most columns, with the separator that then explains the most rows."""
     best = []
     for separator, rows in samples.items():
-        tried = (_try(rows, Layout(separator, tuple(order.split()), 0), form) for order in form.orders)
-        if matches := [match for match in tried if match]:
-            best.append(max(matches, key=lambda match: (match.answered, match.recognised, match.rows)))
+        rows = [(index, cells) for index, cells in rows if not Layout(separator, (), 0).is_comment(cells)]
+        arranged = form.arrange and form.arrange([cells for _, cells in rows])
+        width = max((len(cells) for _, cells in rows), default=0)
+        for orders in ([arranged] if arranged else [], form.orders):
+            layouts = (Layout(separator, each, 0) for order in orders for each in _spelt_out(order, width))
+            if matches := [match for layout in layouts if (match := _try(rows, layout, form))]:
+                best.append(max(matches, key=lambda match: (match.answered, match.recognised, match.rows)))
+                break
     return max(best, key=lambda match: (match.answered, match.rows)).layout if best else None
+
+
+def _spelt_out(order: str, width: int) -> Iterator[tuple[str, ...]]:
+    """Each way to fill an order's gaps with columns that are named by their place."""
+    first, *rest = (part.split() for part in order.split(MORE))
+    if not rest:
+        yield tuple(first)
+        return
+    for between in range(min(width, _MOST_BETWEEN) if len(rest) > 1 else 1):
+        names = [*first, *[""] * between, *rest[0]]
+        names += [""] * (width - len(names))
+        yield tuple(name or f"column{place}" for place, name in enumerate(names, 1))
 
 
 class _Match(NamedTuple):
@@ -147,11 +193,6 @@ class _Match(NamedTuple):
 
 def _try(rows: _Rows, layout: Layout, form: Form) -> _Match | None:
     """How well a column order explains the rows, if it fits most of them."""
-    rows = [(index, cells) for index, cells in rows if not layout.is_comment(cells)]
-    if layout.columns[-1] == MORE:
-        width = max((len(cells) for _, cells in rows), default=0)
-        unnamed = (f"column{n}" for n in range(len(layout.columns), width + 1))
-        layout = replace(layout, columns=(*layout.columns[:-1], *unnamed))
     fitting = [(index, cells) for index, cells in rows if _recognised(layout, cells)]
     if not fitting:
         return None
@@ -169,10 +210,16 @@ def _recognised(layout: Layout, cells: list[str]) -> bool:
     if layout.separator == "," and " " in cells[0] and split_side(cells[0])[1]:
         return False  # NIST's "model f a.sph:A,b.sph:B"
     fitted = layout.fit(cells)
-    return fitted is not None and all(
-        _RECOGNISERS.get(name, bool)(cell.lower()) or name.startswith("column")
-        for name, cell in zip(layout.columns, fitted, strict=True)
-    )
+    if fitted is None:
+        return False
+    row = {name: cell.lower() for name, cell in zip(layout.columns, fitted, strict=True)}
+    # What stands between a test and its label could be more words of a name, so the rest must be plain.
+    answer = row.get("label", row.get("class"))
+    if "attack" in row and row["attack"] != "bonafide" and answer != SPOOF:
+        return False
+    if "label" in row and "column3" in row and layout.columns.index("label") > 2 and answer not in KEY_WORDS:
+        return False
+    return all(_RECOGNISERS.get(name, bool)(cell) or name.startswith("column") for name, cell in row.items())
 
 
 def _is_title(cells: list[str], rows: _Rows, form: Form) -> bool:

@@ -4,28 +4,27 @@ import csv
 import os
 from array import array
 from collections.abc import Container, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from io import StringIO
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
 from voxkernel.arrays import Indices, Mask
-from voxkernel.corpus.cells import composed
-from voxkernel.corpus.faults import Faults, quote
-from voxkernel.corpus.layouts import Form, Layout, find_layout
+from voxkernel.corpus.cells import number
+from voxkernel.corpus.faults import Faults, quote, warn_of_case
+from voxkernel.corpus.layouts import Form, Layout, find_layout, heading_key, name_columns
+from voxkernel.corpus.manifests import is_manifest, manifest_rows
+from voxkernel.corpus.text import open_lines
 from voxkernel.errors import BadList
 
-MAX_BYTES = 4 * 2**30
-MAX_LINE = 100_000  # characters
 MAX_COLUMNS = 500
 SAMPLE_LINES = 200
+_SECONDS_AT_MOST = 100  # times a duration, even one in minutes
 BLOCK_ROWS = 500  # few enough to die young, which spares the garbage collector
 
 type ListPath = str | os.PathLike[str]
+type _Rows = Iterator[tuple[int, list[str]]]  # each row's line and cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +51,10 @@ class Column:
     def tolist(self) -> list[str]:
         return [self.values[code] for code in self.codes.tolist()]
 
+    def where(self, kept: Mask) -> Column:
+        """These rows alone."""
+        return Column.of([self.values[code] for code in self.codes[kept].tolist()])
+
     def first_rows(self) -> Indices:
         """The row in which each value first appears."""
         return np.unique(self.codes, return_index=True)[1]
@@ -72,6 +75,7 @@ class Table:
     path: Path
     lines: Indices  # (N,), where each row is in the file, from 1
     columns: dict[str, Column]
+    layout: Layout
 
     def rows(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row's line and its cells."""
@@ -80,46 +84,22 @@ class Table:
             yield line, dict(zip(self.columns, row, strict=True))
 
 
-@contextmanager
-def open_lines(path: Path) -> Iterator[Iterator[str]]:
-    """The lines of a UTF-8 file, within the limits of size."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise BadList(f"{path}: larger than the limit of {MAX_BYTES >> 30} GB for a list. Split it.")
-        with path.open(encoding="utf-8-sig") as file:
-            yield chain.from_iterable(_blocks(file, path))
-    except OSError as error:
-        raise BadList(f"{path}: cannot read this list ({error.strerror}). Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise _not_text(path) from error
-
-
-def _not_text(path: Path) -> BadList:
-    return BadList(f'{path}: not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as "CSV UTF-8").')
-
-
-def _blocks(file: TextIO, path: Path) -> Iterator[list[str]]:
-    done = 0
-    while text := file.read(MAX_LINE // 4) + file.readline(MAX_LINE):
-        if "\0" in text:
-            raise _not_text(path)
-        lines = StringIO(text if text.isascii() else composed(text)).readlines()
-        done += len(lines)
-        if len(text) - text.rfind("\n", 0, -1) > MAX_LINE:
-            raise BadList(f"{path}, line {done}: over {MAX_LINE:,} characters. Put one row on each line.")
-        yield lines
-
-
-def read_table(source: ListPath, form: Form, faults: Faults, *, known: Container[str] = ()) -> Table:
+def read_table(
+    source: ListPath, form: Form, faults: Faults, *, known: Container[str] = (), encoding: str | None = None
+) -> Table:
     """Read a list of this form. Rows that lack a required cell are left out, and added to `faults`."""
     path = Path(source)
-    with open_lines(path) as lines:
+    with open_lines(path, encoding) as lines:
         sample = list(islice(lines, SAMPLE_LINES))
-        layout = _layout(path, sample, form)
+        if is_manifest(sample):
+            records = manifest_rows(path, chain(sample, lines), faults, encoding)
+            layout, rows = _from_records(path, records, form, faults)
+        else:
+            layout = _layout(path, sample, form)
+            rows = _rows(path, chain(sample[layout.skip :], lines), layout, form, faults, known)
         indexes = [_Index() for _ in layout.columns]
         codes = [array("q") for _ in layout.columns]
         numbers = array("q")
-        rows = _rows(path, chain(sample[layout.skip :], lines), layout, form, faults, known)
         while block := list(islice(rows, BLOCK_ROWS)):
             block_numbers, block_rows = zip(*block, strict=True)
             numbers.extend(block_numbers)
@@ -135,7 +115,57 @@ def read_table(source: ListPath, form: Form, faults: Faults, *, known: Container
     for name in form.required:
         for row in columns[name].rows_where(["\n" in value for value in columns[name].values]):
             faults.add(path, numbers[row], f"the {name} runs on to the next line. Check the quotation marks.")
-    return Table(path, np.asarray(numbers, dtype=np.intp), columns)
+    if form.people:
+        warn_of_case(columns[form.people].values, form.people, path)
+    if _counts_samples(columns, layout):
+        columns["start_sample"], columns["end_sample"] = columns.pop("start"), columns.pop("end")
+    return Table(path, np.asarray(numbers, dtype=np.intp), columns, layout)
+
+
+def _counts_samples(columns: dict[str, Column], layout: Layout) -> bool:
+    """SpeechBrain's `start` and `stop` are whole numbers, too far apart to be seconds of its `duration`."""
+    headings = dict(zip(map(heading_key, layout.header or ()), layout.columns, strict=False))
+    if "duration" not in headings or (headings.get("start"), headings.get("stop")) != ("start", "end"):
+        return False
+    start, stop, duration = (
+        np.array([number(cell) for cell in column.values])[column.codes]
+        for column in (columns["start"], columns["end"], columns[headings["duration"]])
+    )
+    if (np.abs(np.modf([start, stop])[0]) > 0).any():
+        return False
+    return bool((stop > start + _SECONDS_AT_MOST * duration).any() or not stop.any())
+
+
+def _from_records(
+    path: Path, records: Iterator[tuple[int, dict[str, str]]], form: Form, faults: Faults
+) -> tuple[Layout, _Rows]:
+    """The fields of a manifest's first records are its columns."""
+    sample = list(islice(records, SAMPLE_LINES))
+    fields = {heading_key(field): field for _, record in sample for field in record}
+    headings = list(fields.values())[:MAX_COLUMNS]
+    columns = name_columns(headings, form)
+    if columns is None:
+        if not sample:
+            raise BadList(f"{path}: has no usable rows.")
+        wanted = " and ".join(form.required)
+        raise BadList(f"{path}: expected fields for {wanted}, but it has {quote(', '.join(headings))}.")
+    required = [(columns.index(name), name) for name in form.required]
+
+    def rows() -> _Rows:
+        for line, record in chain(sample, records):
+            cells = [record.get(heading, "") for heading in headings]
+            if _is_complete(cells, required, path, line, faults):
+                yield line, cells
+
+    return Layout("", columns, 0, headings), rows()
+
+
+def _is_complete(
+    cells: list[str], required: list[tuple[int, str]], path: Path, line: int, faults: Faults
+) -> bool:
+    if empty := [name for n, name in required if not cells[n].strip()]:
+        faults.add(path, line, f"no {' or '.join(empty)}. Fill it in, or remove the line.")
+    return not empty
 
 
 def _stripped(values: list[str], codes: Indices) -> Column:
@@ -158,7 +188,7 @@ def _layout(path: Path, sample: list[str], form: Form) -> Layout:
 
 def _rows(
     path: Path, lines: Iterator[str], layout: Layout, form: Form, faults: Faults, known: Container[str]
-) -> Iterator[tuple[int, list[str]]]:
+) -> _Rows:
     width, reader = len(layout.columns), layout.rows(lines)
     required = [(n, name) for n, name in enumerate(layout.columns) if name in form.required]
     line = layout.skip + 1
@@ -178,8 +208,6 @@ def _rows(
             fitted = layout.fit(cells, known)
             if fitted is None:
                 faults.add(path, line, f"{len(cells)} cells, not {width}. Quote any that holds a separator.")
-            elif empty := [name for n, name in required if not fitted[n].strip()]:
-                faults.add(path, line, f"no {' or '.join(empty)}. Fill it in, or remove the line.")
-            elif fitted != layout.header:
+            elif _is_complete(fitted, required, path, line, faults) and fitted != layout.header:
                 yield line, fitted
         line = layout.skip + reader.line_num + 1

@@ -14,12 +14,12 @@ from voxkernel.corpus.faults import quote
 from voxkernel.corpus.layouts import SPEAKER_HEADINGS, heading_key
 from voxkernel.corpus.scores import Scored, read_labelled_scores, read_systems
 from voxkernel.corpus.tables import Column, ListPath
-from voxkernel.corpus.trials import Trials, read_trials
+from voxkernel.corpus.trials import Trials, read_trials, spoofs_in
 from voxkernel.errors import BadList, BadRequest
 from voxkernel.experiments.results import Evaluation, Figures
 from voxkernel.outputs import check_writable
 from voxkernel.scoring import bootstrap
-from voxkernel.scoring.metrics import DEFAULT_COST, Cost, Detection, as_cost
+from voxkernel.scoring.metrics import DEFAULT_COST, Cost, Detection, as_cost, eer
 
 MAX_GROUPS = 10_000
 MAX_GROUPS_WITH_INTERVALS = 12
@@ -34,14 +34,25 @@ def evaluate(
     enroll: ListPath | None = None,
     intervals: bool = True,
     report: ListPath | None = None,
+    score_column: int | str | None = None,
+    encoding: str | None = None,
 ) -> Evaluation:
     """Measure a score file against the key `trials`; without one, the file must hold its own labels.
 
     `by` names columns of the key, or of the enrolment list `enroll` (by default enroll.csv beside the key).
-    `report` is an HTML file to write.
+    `report` is an HTML file to write. `score_column` is a heading or a place from 1, for files in which
+    several columns could be the score. `encoding` is that of files with no byte-order mark, if not UTF-8.
     """
     [result] = evaluate_systems(
-        [scores], trials, cost=cost, by=by, enroll=enroll, intervals=intervals, report=report
+        [scores],
+        trials,
+        cost=cost,
+        by=by,
+        enroll=enroll,
+        intervals=intervals,
+        report=report,
+        score_column=score_column,
+        encoding=encoding,
     )
     return result
 
@@ -55,6 +66,8 @@ def evaluate_systems(
     enroll: ListPath | None = None,
     intervals: bool = True,
     report: ListPath | None = None,
+    score_column: int | str | None = None,
+    encoding: str | None = None,
 ) -> list[Evaluation]:
     """`evaluate` for several score files. Systems are named after their files, or by a mapping's keys."""
     named = scores if isinstance(scores, Mapping) else dict(zip(system_names(scores), scores, strict=True))
@@ -62,11 +75,11 @@ def evaluate_systems(
     if report is not None:
         check_writable(report, inputs=[Path(path) for path in (*paths, trials, enroll) if path])
     if trials is None:
-        measured = [_read_own_key(path, columns) for path in paths]
+        measured = [_read_own_key(path, columns, score_column, encoding) for path in paths]
     else:
-        listed = read_trials(trials)
+        listed = read_trials(trials, encoding=encoding)
         key = _key(listed, columns, enroll, intervals=intervals)
-        measured = [(scored, key) for scored in read_systems(paths, listed)]
+        measured = [(scored, key) for scored in read_systems(paths, listed, score_column=score_column)]
     results = [_evaluate(name, *pair, cost) for name, pair in zip(named, measured, strict=True)]
     if report is not None:
         from voxkernel.experiments.report import write_report
@@ -89,13 +102,17 @@ def system_names(paths: Sequence[ListPath]) -> list[str]:
 @dataclass(frozen=True, eq=False)
 class _Key:
     labels: Mask
+    spoofs: Mask | None
     groups: Mapping[str, Mapping[str, Indices]]  # the rows of each value of each column
     speakers: Pairs | None = None  # (N, 2), if intervals are wanted
 
 
-def _read_own_key(path: ListPath, by: Sequence[str]) -> tuple[Scored, _Key]:
-    scores, labels, table = read_labelled_scores(path)
-    return Scored(scores), _Key(labels, {name: _groups(name, table.columns, path) for name in by})
+def _read_own_key(
+    path: ListPath, by: Sequence[str], score_column: int | str | None, encoding: str | None
+) -> tuple[Scored, _Key]:
+    scores, labels, table = read_labelled_scores(path, score_column=score_column, encoding=encoding)
+    groups = {name: _groups(name, table.columns, path) for name in by}
+    return Scored(scores), _Key(labels, spoofs_in(table.columns["class"]), groups)
 
 
 def _key(trials: Trials, by: Sequence[str], enroll: ListPath | None, *, intervals: bool) -> _Key:
@@ -104,7 +121,7 @@ def _key(trials: Trials, by: Sequence[str], enroll: ListPath | None, *, interval
     if enroll is not None or any(_find(name, {**own, **trials.columns}) is None for name in by):
         trials = with_model_columns(trials, enroll)
     groups = {name: _groups(name, {**own, **trials.columns}, trials.path) for name in by}
-    return _Key(labels, groups, _speakers(trials, labels) if intervals else None)
+    return _Key(labels, trials.spoofs, groups, _speakers(trials, labels) if intervals else None)
 
 
 def _find(name: str, columns: Mapping[str, Column]) -> str | None:
@@ -146,8 +163,9 @@ def _speakers(trials: Trials, labels: Mask) -> Pairs:
 
 
 def _evaluate(system: str, scored: Scored, key: _Key, cost: Cost) -> Evaluation:
+    bona_fide = slice(None) if key.spoofs is None else ~key.spoofs
     try:
-        detection = Detection.of(scored.scores, key.labels)
+        detection = Detection.of(scored.scores[bona_fide], key.labels[bona_fide])
     except BadList as error:
         raise BadList(f"{system}: {error}") from None
     by = {}
@@ -159,6 +177,20 @@ def _evaluate(system: str, scored: Scored, key: _Key, cost: Cost) -> Evaluation:
 
 
 def _figures(scored: Scored, key: _Key, rows: Indices, cost: Cost) -> Figures:
+    """Spoofs are measured apart: against the rows' targets or, in a group of attacks, all targets."""
+    if key.spoofs is None:
+        return _bona_fide_figures(scored, key, rows, cost)
+    spoofs, targets = rows[key.spoofs[rows]], rows[key.labels[rows]]
+    figures = replace(_bona_fide_figures(scored, key, rows[~key.spoofs[rows]], cost), spoofs=len(spoofs))
+    both = np.concatenate([spoofs, targets if len(targets) else np.flatnonzero(key.labels)])
+    usable = np.isfinite(scored.scores[both])
+    if not (usable[: len(spoofs)].any() and usable[len(spoofs) :].any()):
+        return figures
+    accepted = None if scored.decisions is None else _share((scored.decisions[both] & usable)[: len(spoofs)])
+    return replace(figures, spoof_eer=eer(scored.scores[both], key.labels[both]), spoof_accept_rate=accepted)
+
+
+def _bona_fide_figures(scored: Scored, key: _Key, rows: Indices, cost: Cost) -> Figures:
     scores, labels = scored.scores[rows], key.labels[rows]
     usable = np.isfinite(scores)
     figures = Figures(

@@ -55,11 +55,14 @@ def fuse(
     load: ListPath | None = None,
     save: ListPath | None = None,
     cost: Cost | str = DEFAULT_COST,
+    score_column: int | str | None = None,
+    encoding: str | None = None,
 ) -> ScoreFusion:
     """Write the fusion of score files to `output`, in trial order.
 
     It has fixed `weights`, or is the one saved in `load`, or else is fitted to the labels of `trials` by
-    logistic regression at the prior of `cost`. Fitting one file calibrates it.
+    logistic regression at the prior of `cost`. Fitting one file calibrates it. Spoof trials are not fitted
+    to, and are left out if a system did not score them. The last two options are those of `evaluate`.
     """
     if weights is not None and load is not None:
         raise BadRequest("Give either weights or a saved fusion, not both.")
@@ -71,9 +74,13 @@ def fuse(
     fusion = None if weights is None else ScoreFusion(systems, tuple(map(float, weights)))
     if load is not None:
         fusion = _load(Path(load), systems)
-    listed = read_trials(trials)
-    inputs = np.column_stack([scored.scores for scored in read_systems(scores, listed)])
-    fusion = fusion or _fit(systems, inputs, listed, cost)
+    listed = read_trials(trials, encoding=encoding)
+    inputs = np.column_stack(
+        [each.scores for each in read_systems(scores, listed, score_column=score_column)]
+    )
+    fusion = fusion or _fit(systems, inputs[listed.bona_fide], listed.without_spoofs(), cost)
+    if np.isnan(inputs).any():
+        inputs, listed = inputs[listed.bona_fide], listed.without_spoofs()
     if save is not None:
         with atomic_path(save) as scratch:
             scratch.write_bytes(archive.pack(fusion))

@@ -77,6 +77,7 @@ def calibrate(
     far: float = DEFAULT_FAR,
     tests: ListPath | None = None,
     root: ListPath | None = None,
+    encoding: str | None = None,
     channel: int | None = None,
     jobs: int | None = None,
     progress: bool = True,
@@ -84,8 +85,9 @@ def calibrate(
     """Refit each condition that has trials enough to support `far`; the others stay as they are.
 
     With a `store`, it is that store's model that is calibrated, and the store keeps the result.
+    Trials that the key calls spoofs are left out.
     """
-    experiment = read_experiment(enroll, trials, tests=tests, root=root)
+    experiment = read_experiment(enroll, trials, tests=tests, root=root, encoding=encoding, spoofs=False)
     if experiment.trials.labels is None:
         raise BadList(f"{trials}: has no labels. Calibration needs target or nontarget on each line.")
     with Store(store) if store else nullcontext() as opened:

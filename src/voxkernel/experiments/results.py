@@ -13,6 +13,8 @@ HEADINGS = {
     "min_cllr": "minCllr",
     "false_accept_rate": "false accepts",
     "false_reject_rate": "false rejects",
+    "spoof_eer": "spoof EER",
+    "spoof_accept_rate": "spoofs accepted",
 }
 
 
@@ -30,6 +32,9 @@ class Figures:
     unusable: int  # trials that scored -inf: counted as rejections, and left out of Cllr
     false_accept_rate: float | None = None  # of the score file's own decisions, if it has any
     false_reject_rate: float | None = None
+    spoofs: int = 0  # trials that the key calls spoofs: they are in none of the figures above
+    spoof_eer: float | None = None  # of targets against spoofs, if those were scored
+    spoof_accept_rate: float | None = None
     intervals: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # 95%, by metric
 
     def text(self, metric: str) -> str:
@@ -41,7 +46,7 @@ class Figures:
 
 
 def _worded(metric: str, value: float) -> str:
-    if metric == "eer" or metric.endswith("_rate"):
+    if metric.endswith(("eer", "_rate")):
         return f"{value:.3%}" if 0 < value < 0.001 else f"{value:.2%}"
     return f"{value:.3f}" if value < 1000 else f"{value:.3g}"
 
