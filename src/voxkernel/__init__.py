@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 # A public name appears twice: here for type checkers, and in _EXPORTS for the interpreter.
 if TYPE_CHECKING:
     from voxkernel.archive import stored as stored
+    from voxkernel.audio.microphone import Microphone as Microphone
     from voxkernel.audio.recording import Clip as Clip
-    from voxkernel.audio.streams import Microphone as Microphone
     from voxkernel.errors import Locked as Locked
     from voxkernel.errors import UnusableAudio as UnusableAudio
     from voxkernel.errors import VoxkernelError as VoxkernelError
@@ -60,7 +60,7 @@ _EXPORTS = {
     "service.decisions": ["Decision", "Identification", "compare"],
     "service.service": ["Service", "adapt", "challenge", "enroll", "identify", "verify"],
     "service.words": ["Words"],
-    "audio.streams": ["Microphone"],
+    "audio.microphone": ["Microphone"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

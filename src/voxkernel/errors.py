@@ -49,6 +49,12 @@ class MissingExtra(BadRequest):
     code = "missing_extra"
 
 
+class Forbidden(BadRequest):
+    """The caller's key is limited to a group, and may not do this."""
+
+    code = "forbidden"
+
+
 class UnknownName(BadRequest):
     """Nobody, or no word, goes by this name."""
 
@@ -95,6 +101,12 @@ class StoreError(VoxkernelError):
     """The store cannot be opened, read or written."""
 
     code = "store_error"
+
+
+class ServerError(VoxkernelError):
+    """A server did not answer a client, or refused for a reason that only HTTP has, which is its code."""
+
+    code = "server_error"
 
 
 class UnusableAudio(VoxkernelError):

@@ -65,7 +65,7 @@ class Reading:
 
     def stream(self, file: str | Path | None, device: str | None) -> Stream:
         """As `clip`, but with no file it is the microphone."""
-        from voxkernel.audio.streams import Microphone
+        from voxkernel.audio.microphone import Microphone
 
         if file is not None:
             if device is not None:

@@ -136,7 +136,7 @@ class System:
         *,
         far: float = DEFAULT_FAR,
         cost: Cost | None = None,
-        searched: int = 1,
+        searched: float = 1,
         peers: Peers | None = None,
     ) -> Decisions:
         """Decide at a false-accept rate or, if given, at a cost's Bayes threshold.
