@@ -13,12 +13,14 @@ from voxkernel.words.options import MAX_TAKES
 type Examples = str | os.PathLike[str] | Iterable[tuple[str, Audio]] | Mapping[str, list[Audio]]
 
 
-def as_pairs(examples: Examples, channel: int | None = None) -> list[tuple[str, Clip]]:
+def as_pairs(
+    examples: Examples, channel: int | None = None, encoding: str | None = None
+) -> list[tuple[str, Clip]]:
     given: Iterable[tuple[str, Audio]]
     if isinstance(examples, str | os.PathLike):
         from voxkernel.corpus.corpora import read_words
 
-        given = read_words(examples)
+        given = read_words(examples, encoding=encoding)
     elif isinstance(examples, Mapping):
         given = [
             (word, audio)
@@ -33,8 +35,8 @@ def as_pairs(examples: Examples, channel: int | None = None) -> list[tuple[str, 
     return pairs
 
 
-def by_word(examples: Examples) -> dict[str, list[Clip]]:
+def by_word(examples: Examples, encoding: str | None = None) -> dict[str, list[Clip]]:
     takes: dict[str, list[Clip]] = {}
-    for word, clip in as_pairs(examples):
+    for word, clip in as_pairs(examples, encoding=encoding):
         takes.setdefault(word, []).append(clip)
     return takes
