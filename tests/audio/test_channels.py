@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 from scipy.signal import butter, lfilter
 
 from voxkernel.audio import decode
-from voxkernel.audio.decode import read_audio
+from voxkernel.audio.decode import as_pair, read_audio
 from voxkernel.audio.recording import Clip
 from voxkernel.errors import BadRequest, NeedsChannel
 
@@ -62,6 +62,14 @@ def test_choosing_one_of_two_keeps_the_other_side(voice, other_voice):
     third = read_audio(Clip((np.stack([voice, voice, other_voice]), 16_000), channel=3))
     assert_array_equal(third.samples, other_voice)
     assert third.other_side is None
+
+
+def test_a_channel_chosen_for_a_pair_spares_a_mono_recording(voice, other_voice):
+    mono, call = (Clip((samples, 16_000), 2) for samples in (voice, np.stack([voice, other_voice])))
+    with as_pair(mono, call) as pair:
+        assert_array_equal([read_audio(one).samples for one in pair], [voice, other_voice])
+    with as_pair(mono, mono) as pair, pytest.raises(BadRequest, match="no channel 2"):
+        read_audio(pair[0])
 
 
 @pytest.mark.parametrize("channel", [0, -1, 3, "A"])

@@ -151,3 +151,42 @@ def test_a_wrong_call_changes_no_file(key, tmp_path, capsys, command, cause):
     assert status == 2
     assert cause in refusal["message"]
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_spoofs_are_measured_apart_and_change_no_other_figure(key, tmp_path, rng, capsys):
+    spoofs = rng.normal([[2], [5]], 3, size=(2, 50))
+    rows = [(f"m0 s{attack}-{n}", f"A0{attack}", spoofs[attack, n]) for attack, n in np.ndindex(2, 50)]
+    real = re.sub(r" (\w+)\n", r" bonafide \1\n", (tmp_path / "key").read_text())
+    (tmp_path / "asv").write_text(real + "".join(f"{trial} {attack} spoof\n" for trial, attack, _ in rows))
+    added = "".join(f"{trial} {score} {'accept' if score > 1 else 'reject'}\n" for trial, _, score in rows)
+    (tmp_path / "all.txt").write_text((tmp_path / "good.txt").read_text() + added)
+    _, plain = run(capsys, "eval good.txt key --no-intervals")
+    _, result = run(capsys, "eval all.txt asv --no-intervals --by attack --report asv.html")
+    targets = read_scores("good.txt", key).scores[key.labels]
+
+    def eer_against(attacks):
+        return metrics.eer(np.r_[targets, attacks], np.arange(len(targets) + len(attacks)) < len(targets))
+
+    apart = {
+        "spoofs": 100,
+        "spoof_eer": eer_against(spoofs.ravel()),
+        "spoof_accept_rate": (spoofs > 1).mean(),
+    }
+    assert result == plain | apart | {"system": "all", "by": result["by"]}
+    assert result["by"]["attack"]["A01"]["spoof_eer"] == eer_against(spoofs[1])
+    assert f"{result['spoof_eer']:.2%}" in (tmp_path / "asv.html").read_text("utf-8")
+    assert run(capsys, "eval good.txt asv --no-intervals")[1] == plain | {"spoofs": 100}
+    fitted = fuse("key", ["good.txt"], "plain-fused.txt")
+    assert fuse("asv", ["all.txt"], "fused.txt").weights == fitted.weights
+    assert fuse("asv", ["good.txt"], "fused.txt") == fitted
+    assert (tmp_path / "fused.txt").read_text() == (tmp_path / "plain-fused.txt").read_text()
+
+
+def test_eval_and_fuse_take_an_encoding_and_a_score_column(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "key").write_text("Zoë;a;target\nZoë;b;nontarget\n", "cp1252")
+    (tmp_path / "scores").write_text("Zoë;a;0,5;2,5\nZoë;b;1,5;-2,5\n", "cp1252")
+    options = "--encoding windows-1252 --score-column 4"
+    assert run(capsys, f"eval scores key {options}")[1]["eer"] == 0
+    assert run(capsys, f"fuse key scores --weights 2 -o fused {options}")[0] == 0
+    assert (tmp_path / "fused").read_text("utf-8-sig") == "Zoë a 5.0\nZoë b -5.0\n"

@@ -12,7 +12,7 @@ import numpy as np
 from av.container import InputContainer
 
 from voxkernel.audio.headerless import Headerless
-from voxkernel.audio.joined import joined_wavs
+from voxkernel.audio.joined import joined_files
 from voxkernel.audio.sound import (
     BLOCK_VALUES,
     MIN_RATE,
@@ -40,16 +40,16 @@ _CONVERT = "Save it as WAV or FLAC; for a shorten-coded mu-law SPHERE file, use 
 @contextmanager
 def container_sound(view: View, start: float, name: str) -> Iterator[Sound]:
     """Every sound track, as its first frame has it. What is before `start` seconds may be skipped."""
-    parts = joined_wavs(view, name)
+    parts = joined_files(view, name)
     with ExitStack() as stack:
         container = stack.enter_context(_open(parts[0], name))
         if not container.streams.audio:
             raise NoAudio(f"{name}: no audio: the file has no sound track. Record it with a microphone on.")
         if len(container.streams.audio) > 1:
-            sound = _all_tracks(view, len(container.streams.audio), stack, name)
+            sound = _all_tracks(parts, len(container.streams.audio), stack, name)
         else:
             jumped = len(parts) == 1 and _jump(container, start, name)
-            sound, time = _sound(chain(_frames(container, 0, name), _later_frames(parts[1:], name)), name)
+            sound, time = _sound(_frames(container, 0, parts[1:], name), name)
             sound = replace(sound, skipped=round(time * sound.rate) if jumped else 0)
         yield replace(sound, blocks=_within_length(sound, parts, name))
 
@@ -73,25 +73,19 @@ def _sound(frames: Iterator[av.AudioFrame], name: str) -> tuple[Sound, float]:
     return Sound(_blocks(chain([first], frames), first.layout, rate, name), rate, channels), time
 
 
-def _all_tracks(view: View, count: int, stack: ExitStack, name: str) -> Sound:
+def _all_tracks(parts: list[View], count: int, stack: ExitStack, name: str) -> Sound:
     """Each track has a reader of its own, so none waits in memory however the file interleaves them."""
     check_layout(MIN_RATE, count, name)
     tracks, refusals = [], []
     for number in range(count):
         try:
-            container = stack.enter_context(_open(view.rewound(), name))
-            tracks.append(_sound(_frames(container, number, name), name))
+            container = stack.enter_context(_open(parts[0].rewound(), name))
+            tracks.append(_sound(_frames(container, number, parts[1:], name), name))
         except (NoAudio, Unreadable) as refusal:  # such as the spatial track beside a phone's ordinary one
             refusals.append(refusal)
     if not tracks:
         raise refusals[0]
     return side_by_side([sound for sound, _ in tracks], [time for _, time in tracks], name)
-
-
-def _later_frames(parts: list[View], name: str) -> Iterator[av.AudioFrame]:
-    for part in parts:
-        with _open(part, name) as container:
-            yield from _frames(container, 0, name)
 
 
 def _open(view: View, name: str) -> InputContainer:
@@ -131,11 +125,17 @@ def _packets(container: InputContainer, *tracks: av.AudioStream) -> Iterator[av.
         return
 
 
-def _frames(container: InputContainer, track: int, name: str) -> Iterator[av.AudioFrame]:
-    """At least one frame. Damaged packets are skipped."""
+def _later_packets(parts: list[View], track: int, name: str) -> Iterator[av.Packet[Any]]:
+    for part in parts:
+        with _open(part.rewound(), name) as container:
+            if track < len(container.streams.audio):
+                yield from _packets(container, container.streams.audio[track])
+
+
+def _frames(first: InputContainer, track: int, later: list[View], name: str) -> Iterator[av.AudioFrame]:
+    """At least one frame of a track, on through the `later` files. Damaged packets are skipped."""
     decoded = damaged = False
-    stream = container.streams.audio[track]
-    for packet in _packets(container, stream):
+    for packet in chain(_packets(first, first.streams.audio[track]), _later_packets(later, track, name)):
         try:
             frames = packet.decode()
         except av.FFmpegError:
@@ -146,7 +146,7 @@ def _frames(container: InputContainer, track: int, name: str) -> Iterator[av.Aud
             yield frame
     if decoded:
         return
-    if damaged or stream.codec_context is None:
+    if damaged or first.streams.audio[track].codec_context is None:
         raise Unreadable(f"{name}: unreadable: the sound is damaged, or its coding is unknown. {_CONVERT}")
     raise NoAudio(f"{name}: no audio: the file has a header but no samples. Record it again.")
 

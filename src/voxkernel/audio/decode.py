@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from numbers import Integral
@@ -54,10 +54,10 @@ def clip_name(clip: Clip) -> str:
     return name if isinstance(name, str) else "audio"
 
 
-def stored_rate(clip: Clip) -> int:
-    """The sample rate of the file itself."""
+def stored_layout(clip: Clip) -> tuple[int, int]:
+    """The sample rate of the file itself, and how many channels it has."""
     with _open_sound(clip, 0, clip_name(clip)) as sound:
-        return sound.rate
+        return sound.rate, sound.channels
 
 
 def read_audio(audio: Audio) -> Recording:
@@ -80,6 +80,21 @@ def rereadable(audio: Audio) -> Iterator[Audio]:
     with open_view(clip.source, clip_name(clip)) as view:
         format = clip.format or format_by_suffix(_file_name(clip))
         yield replace(clip, source=view.file, name=clip_name(clip), format=format)
+
+
+@contextmanager
+def as_pair(first: Audio, second: Audio) -> Iterator[Sequence[Audio]]:
+    """Two recordings to compare. If one channel is chosen for both, one of them may be mono."""
+    channel = as_clip(first).channel
+    if channel in (None, 1) or channel != as_clip(second).channel:
+        yield first, second
+        return
+    with rereadable(first) as one, rereadable(second) as other:
+        clips = [as_clip(one), as_clip(other)]
+        counts = [stored_layout(clip)[1] for clip in clips]
+        if counts.count(1) == 1:
+            clips[counts.index(1)] = replace(clips[counts.index(1)], channel=None)
+        yield clips
 
 
 def read_pieces(audio: Audio, *, allow_clipping: bool = False) -> Iterator[Recording]:

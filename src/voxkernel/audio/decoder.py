@@ -46,6 +46,10 @@ class Decoder:
         self._ended = False
         self.close = weakref.finalize(self, _stop, self._inbox, self._outbox)
 
+    @property
+    def started(self) -> bool:
+        return self._thread.ident is not None
+
     def feed(self, chunk: bytes) -> Iterator[Samples]:
         """All the samples that these bytes complete. Read them to the end, or `close`."""
         if not isinstance(chunk, bytes | bytearray | memoryview):
@@ -63,7 +67,7 @@ class Decoder:
     def _exchange(self, chunk: bytes | None) -> Iterator[Samples]:
         if self._ended:
             return
-        if self._thread.ident is None:
+        if not self.started:
             self._thread.start()
         self._inbox.put(chunk)
         while not isinstance(answer := self._outbox.get(), _Signal):

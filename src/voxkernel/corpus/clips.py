@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from voxkernel.audio.decode import stored_rate
+from voxkernel.audio.decode import stored_layout
 from voxkernel.audio.recording import Clip
 from voxkernel.audio.sound import MAX_HOURS
 from voxkernel.corpus.cells import (
@@ -112,7 +112,7 @@ class ClipFinder:
             return None, None
         if clip.source not in self._rates:
             try:
-                self._rates[clip.source] = stored_rate(clip)
+                self._rates[clip.source] = stored_layout(clip)[0]
             except VoxkernelError:  # for whoever reads the audio to report
                 return None, None
         rate = self._rates[clip.source]

@@ -66,6 +66,13 @@ def _is_file(word: str) -> bool:
     return word == "-" or not word.startswith("-")
 
 
+def _is_plain(kind: str, *, reading: bool) -> bool:
+    """Whether a file type describes itself and, if it is written, loses nothing."""
+    return kind in ("wav", "wavpcm", "flac", "sph") or (
+        reading and is_audio_name(f".{kind}", headerless=False)
+    )
+
+
 def _cat(words: list[str]) -> Cells:
     if len(words) != 1 or not _is_file(words[0]):
         raise _Unknown
@@ -105,7 +112,7 @@ def _ffmpeg(words: list[str]) -> Cells:
                 pass
             case ["-nostdin" | "-nostats" | "-hide_banner" | "-y" | "-vn" | "-bitexact", *words]:
                 pass
-            case ["-f", kind, *words] if is_audio_name(f".{kind}", headerless=False):
+            case ["-f", kind, *words] if _is_plain(kind, reading="path" not in cells):
                 pass
             case ["-i", name, *words] if "path" not in cells:
                 cells["path"] = name
@@ -127,7 +134,7 @@ def _sox(words: list[str]) -> Cells:
     files: list[str] = []
     while words and len(files) < 2:
         match words:
-            case ["-t" | "--type", kind, *words] if is_audio_name(f".{kind}", headerless=False):
+            case ["-t" | "--type", kind, *words] if _is_plain(kind, reading=not files):
                 pass
             case [flag, *words] if re.fullmatch(r"-V\d?|-[qDRG]|--no-dither|--ignore-length|-twav", flag):
                 pass

@@ -93,7 +93,7 @@ def _span(record: _Record, origin: str) -> tuple[float, float]:
     """The start and the end. With no duration, that is infinite."""
     start, duration = record.get(origin) or 0, record.get("duration")
     try:
-        end = math.inf if duration is None else round(float(start) + float(duration), 6)
+        end = round(float(start) + float(math.inf if duration is None else duration), 6)
     except ValueError, TypeError, OverflowError:
         end = math.nan
     if math.isnan(end):
