@@ -2,16 +2,21 @@
 
 python -m tools.measure_scale SPEECH [--parts cores trials hours crowd long]
 
-SPEECH holds background/ and eval-mic/. `hours` needs 15 GB of temporary space, and `crowd` 2 GB.
+SPEECH holds background/ and eval-mic/. `hours` needs 15 GB of temporary space, and `crowd` 3 GB.
 """
 
 import argparse
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 import tomllib
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from itertools import batched
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +24,10 @@ import psutil
 
 import voxkernel
 from tools import voices
-from tools.load_test import fill
 from tools.own_server import wav
 from voxkernel.audio.decode import read_audio
 from voxkernel.corpus.corpora import read_corpus
+from voxkernel.store import schema
 from voxkernel.training.recipes import recipe_text
 
 CROWD = 100_000
@@ -76,21 +81,62 @@ def hours(speech, folder):
         run(f"train, {count} copies", folder, *words)
 
 
+def fill(path, speech):
+    """A hundred real enrolments of three files, copied row by row. One person in a thousand is in a group."""
+    clips = defaultdict(list)
+    for utterance in read_corpus(speech / "background"):
+        clips[utterance.speaker].append(utterance.clip)
+    with voxkernel.Service(path) as service:
+        for number, own in enumerate(list(clips.values())[:100]):
+            service.enroll(str(number), own[:3], force=True)
+        tables = schema.profiles, schema.versions, schema.voices
+        with service.store.reading() as connection:
+            originals = [connection.execute(table.select()).mappings().all() for table in tables]
+        for keys in batched(range(101, CROWD + 1), 1000, strict=False):
+            with service.store.writing() as connection:
+                for table, rows in zip(tables, originals, strict=True):
+                    own = ({"id": n, "name": str(n), "profile_id": n, "version_id": n} for n in keys)
+                    connection.execute(table.insert(), [{**rows[x["id"] % 100], **x} for x in own])
+        for number in range(1000, CROWD + 1, 1000):
+            service.speakers.join(str(number), "few")
+
+
 def crowd(speech, folder):
-    fill(folder / "crowd.db", CROWD)
-    with voxkernel.Service(folder / "crowd.db") as service:
+    fill(folder / "crowd.db", speech)
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        fresh.submit(search_crowd, folder / "crowd.db").result()
 
-        def search():
-            start = time.perf_counter()
-            assert service.identify(test).searched == CROWD
-            return time.perf_counter() - start
 
-        test, before = wav("john", 4), psutil.Process().memory_info().rss
-        print(f"identify among {CROWD:,}, the first: {search():.0f} s")
-        print(f"then: {1000 * np.median([search() for _ in range(20)]):.0f} ms")
-        service.adapt("0", wav("john", 5))
-        print(f"after a profile changes: {1000 * search():.0f} ms")
-        print(f"memory: {(psutil.Process().memory_info().rss - before) / 1e9:.1f} GB more", flush=True)
+def search_crowd(path):
+    """In a process that has loaded nothing yet. Memory is the peak of all of it."""
+    test = wav("john", 4)
+
+    def timed(title, call, times=1):
+        spent = []
+        for _ in range(times):
+            start = time.perf_counter(), time.process_time()
+            call()
+            spent.append((time.perf_counter() - start[0], time.process_time() - start[1]))
+        wall, processor = 1000 * np.median(spent, axis=0)
+        print(f"{title}: {wall:.0f} ms, {processor:.0f} ms of processor time", flush=True)
+
+    with voxkernel.Service(path) as service:
+        timed(f"identify among {CROWD:,}, the first", lambda: service.identify(test))
+        timed("then", lambda: service.identify(test), 41)
+        timed(
+            "of which hearing the recording",
+            lambda: service.model.system().extractor.observe_one_talker(test),
+            21,
+        )
+        timed("in a group of 100", lambda: service.identify(test, group="few"), 21)
+        service.speakers.leave("1000", "few")
+        service.enroll("1000", wav("john", 1), replace=True)
+        timed("after a profile changes", lambda: service.identify(test))
+        timed("a page of 50", lambda: service.speakers.list(limit=50, after="5"), 5)
+        timed("a search for a name", lambda: service.speakers.list(limit=50, search="99999"), 5)
+        assert service.identify(test).searched == CROWD
+        service.speakers.join("1000", "few")
+    print(f"memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB", flush=True)
 
 
 def long(speech, folder):

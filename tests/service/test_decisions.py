@@ -8,7 +8,7 @@ import pytest
 import voxkernel
 from voxkernel import Service, errors
 from voxkernel.scoring.metrics import COSTS
-from voxkernel.service import gallery, identification, registry
+from voxkernel.service import gallery, registry, search
 from voxkernel.service.registry import Registry
 from voxkernel.store import models
 from voxkernel.system.model import embedded_model
@@ -74,7 +74,8 @@ def test_identify_shares_the_rate_among_the_gallery(service, clip):
     assert best.threshold == service.verify("john", clip("john", 4), far=0.01).threshold
 
 
-def test_the_gallery_is_kept_until_the_store_changes(service, path, clip, monkeypatch):
+def test_a_gallery_without_sketches_is_kept_until_the_store_changes(service, path, clip, monkeypatch):
+    monkeypatch.setattr(gallery, "can_use_sketches", lambda _: False)
     read, current_voices = [], gallery.current_voices
 
     def counting(connection, people):
@@ -94,7 +95,7 @@ def test_the_gallery_is_kept_until_the_store_changes(service, path, clip, monkey
 
 def test_a_search_over_several_blocks_gives_the_scores_of_verify(service, clip, monkeypatch):
     monkeypatch.setattr(gallery, "_BLOCK_IDS", 3)
-    monkeypatch.setattr(identification, "_SPARE", 0)
+    monkeypatch.setattr(search, "_SPARE", 0)
     for voice, number in [("cori", 1), ("john", 3), ("cori", 2), ("ljspeech", 3), ("cori", 3)]:
         service.enroll(f"{voice} {number}", clip(voice, number))
     names = [person.name for person in service.speakers.list()]

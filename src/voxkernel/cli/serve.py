@@ -34,7 +34,8 @@ def serve(
     """Serve the HTTP API, and a page for trying it with your own voice.
 
     The key is VOXKERNEL_API_KEY; without one, a key is made for this run and printed in a link.
-    VOXKERNEL_VERIFY_KEY adds a key that can only verify.
+    VOXKERNEL_VERIFY_KEY adds a key that can only verify. VOXKERNEL_GROUP_KEYS and
+    VOXKERNEL_GROUP_VERIFY_KEYS add keys that see one group alone: GROUP:KEY,GROUP:KEY.
     """
     try:
         from voxkernel.web import server
@@ -45,7 +46,12 @@ def serve(
 
     given = os.environ.get("VOXKERNEL_API_KEY")
     key = given or secrets.token_urlsafe(32)
-    keys = Keys(key, os.environ.get("VOXKERNEL_VERIFY_KEY") or None)
+    keys = Keys(
+        key,
+        os.environ.get("VOXKERNEL_VERIFY_KEY") or None,
+        os.environ.get("VOXKERNEL_GROUP_KEYS", ""),
+        os.environ.get("VOXKERNEL_GROUP_VERIFY_KEYS", ""),
+    )
     settings = Settings(
         far=far,
         adapt=adapt,

@@ -21,29 +21,75 @@ _ENROL_AGAIN = "Made by 0.1.0, whose model often cannot vouch for a match. Run `
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME")]
 FileArgument = Annotated[Path, typer.Argument(metavar="FILE")]
+GroupArgument = Annotated[str, typer.Argument(metavar="GROUP")]
+GroupOption = Annotated[
+    str | None, typer.Option("--group", metavar="GROUP", help="Only the people in this group.")
+]
 
 
 @app.command("list")
-def list_(store: StoreOption = None, as_json: JsonOption = False) -> None:
+def list_(
+    group: GroupOption = None,
+    search: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Part of a name, in any case and accents.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", help="People on a page. Default: all.")] = None,
+    after: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The last name of the page before.")
+    ] = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """Everybody who is enrolled."""
     with _speakers(store) as speakers:
-        people = speakers.list()
+        people = speakers.list(group=group, search=search, limit=limit, after=after)
     rows = [
         (
             "+".join(p.systems),
             p.files,
-            p.speech_seconds,
+            _cell(p.speech_seconds) + " (unfinished)" * p.unfinished,
             p.updated,
             p.locked_until,
-            p.model + " *" * p.enrol_again,
+            _model(p) + " *" * p.enrol_again,
+            ",".join(p.groups) or None,
             p.name,
         )
         for p in people
     ]
-    text = _table(("holds", "files", "seconds", "updated", "locked until", "model", "name"), rows)
+    text = _table(("holds", "files", "seconds", "updated", "locked until", "model", "groups", "name"), rows)
     if any(person.enrol_again for person in people):
         text += f"\n\n* {_ENROL_AGAIN}"
-    show(people, text if people else "Nobody is enrolled.", as_json=as_json)
+    nobody = "Nobody matches." if search or after else "Nobody is enrolled."
+    show(people, text if people else nobody, as_json=as_json)
+
+
+@app.command()
+def groups(store: StoreOption = None, as_json: JsonOption = False) -> None:
+    """Every group, and how many people are in it."""
+    with _speakers(store) as speakers:
+        found = speakers.groups()
+    text = _table(("people", "group"), [(each.people, each.name) for each in found])
+    show(found, text if found else "Nobody is in a group.", as_json=as_json)
+
+
+@app.command()
+def join(
+    name: NameArgument, group: GroupArgument, store: StoreOption = None, as_json: JsonOption = False
+) -> None:
+    """Put a person in a group, besides any that they are in."""
+    with _speakers(store) as speakers:
+        person = speakers.join(name, group)
+    show(person, f"{person.name}: {_groups(person)}", as_json=as_json)
+
+
+@app.command()
+def leave(
+    name: NameArgument, group: GroupArgument, store: StoreOption = None, as_json: JsonOption = False
+) -> None:
+    """Take a person out of a group. They stay enrolled."""
+    with _speakers(store) as speakers:
+        person = speakers.leave(name, group)
+    show(person, f"{person.name}: {_groups(person)}", as_json=as_json)
 
 
 @app.command("show")
@@ -56,7 +102,7 @@ def show_(name: NameArgument, store: StoreOption = None, as_json: JsonOption = F
         (v.number, v.time, v.system, v.cause, v.files, v.speech_seconds, v.score) for v in person.versions
     ]
     parts = [
-        f"{person.name}: {amount_of_speech(person)}, model {person.model}.\n"
+        f"{person.name}: {amount_of_speech(person)}, model {_model(person)}, {_groups(person)}\n"
         f"Rejections in a row: {person.rejections}{lock}.",
         *[_ENROL_AGAIN] * person.enrol_again,
         _table(("version", "time", "system", "cause", "files", "seconds", "score"), versions),
@@ -73,20 +119,28 @@ def audit(
     before: Annotated[
         int | None, typer.Option(metavar="ID", help="List the entries before this one.")
     ] = None,
+    verb: Annotated[
+        str | None, typer.Option("--verb", metavar="VERB", help="Only these, such as verify.")
+    ] = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """The latest decisions and changes."""
     with _speakers(store) as speakers:
-        entries = speakers.audit(name, limit=limit, before=before)
+        entries = speakers.audit(name, limit=limit, before=before, verb=verb)
     show(entries, _entries(entries), as_json=as_json)
 
 
 @app.command()
-def check(far: FarOption = DEFAULT_FAR, store: StoreOption = None, as_json: JsonOption = False) -> None:
+def check(
+    far: FarOption = DEFAULT_FAR,
+    group: GroupOption = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """How often the enrolled match each other, and who sounds alike."""
     with _speakers(store) as speakers:
-        checked = speakers.check(far=far)
+        checked = speakers.check(far=far, group=group)
     show(checked, str(checked), as_json=as_json)
 
 
@@ -178,16 +232,50 @@ def _speakers(location: str | None) -> Iterator[Speakers]:
         yield Speakers(Registry(store, None))
 
 
+def _model(person: Speaker) -> str:
+    if not (upgrade := person.upgrade):
+        return person.model
+    return f"{person.model} ({min(upgrade.progress, 0.99):.0%} of the way to {upgrade.model})"
+
+
+def _groups(person: Speaker) -> str:
+    return f"in {', '.join(person.groups) or 'no group'}."
+
+
 def _contents(moved: Transfer) -> str:
     return f"speakers {moved.speakers}, vocabularies {moved.vocabularies}, models {moved.models}"
 
 
 def _entries(entries: Sequence[Entry]) -> str:
     rows = [
-        (e.id, e.time, e.verb, e.outcome, e.reason, e.score, e.threshold, e.version, e.caller, e.name)
+        (
+            e.id,
+            e.time,
+            e.verb,
+            e.outcome,
+            e.reason,
+            e.score,
+            e.threshold,
+            e.version,
+            e.caller,
+            e.group,
+            e.name,
+        )
         for e in entries
     ]
-    header = ("id", "time", "verb", "outcome", "reason", "score", "threshold", "version", "caller", "name")
+    header = (
+        "id",
+        "time",
+        "verb",
+        "outcome",
+        "reason",
+        "score",
+        "threshold",
+        "version",
+        "caller",
+        "group",
+        "name",
+    )
     return _table(header, rows) if entries else "No entries."
 
 

@@ -1,4 +1,4 @@
-"""Who is calling, for the audit trail. The command and the server say so; anybody else is a program."""
+"""Who is calling, and whom they may see. The command and the server say so; anybody else is a program."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,12 +7,11 @@ from typing import Literal
 
 Caller = Literal["python", "command", "api-key", "verify-key"]
 CALLER: ContextVar[Caller] = ContextVar("caller", default="python")
+# To a caller who is limited to a group, the store holds nobody else.
+LIMIT: ContextVar[str | None] = ContextVar("limit", default=None)
 
 
 @contextmanager
-def called_by(caller: Caller) -> Iterator[None]:
-    token = CALLER.set(caller)
-    try:
+def called_by(caller: Caller, limit: str | None = None) -> Iterator[None]:
+    with CALLER.set(caller), LIMIT.set(limit):
         yield
-    finally:
-        CALLER.reset(token)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from voxkernel.service import groups
 from voxkernel.service.decisions import percent
 from voxkernel.service.registry import Registry
 from voxkernel.service.voices import current_voices
@@ -52,12 +53,13 @@ class CrossCheck:
         return "\n".join(lines)
 
 
-def cross_check(registry: Registry, far: float) -> CrossCheck:
+def cross_check(registry: Registry, far: float, group: str | None = None) -> CrossCheck:
     crowds = []
     with registry.store.reading() as connection:
-        enrolled = len({each.id for each in profiles.everyone(connection)})
+        group = groups.chosen(connection, group)
+        enrolled = len(profiles.names(connection, group).all())
         for digest in models.entries(connection):
-            if people := profiles.latest(connection, SPEAKER, digest, MOST_PEOPLE)[::-1]:
+            if people := profiles.latest(connection, SPEAKER, digest, MOST_PEOPLE, group)[::-1]:
                 system, voices = (
                     registry.scoring(connection, digest).system(),
                     dict(current_voices(connection, people)),

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -14,7 +14,7 @@ from voxkernel.arrays import total
 from voxkernel.audio.decode import rereadable
 from voxkernel.audio.recording import Audio, Clip
 from voxkernel.errors import BadRequest, NameTaken, StoreError, TooLittleSpeech
-from voxkernel.service import lockout, replays
+from voxkernel.service import groups, lockout, replays
 from voxkernel.service.decisions import percent
 from voxkernel.service.registry import Registry
 from voxkernel.service.speakers import Speaker, describe
@@ -60,13 +60,13 @@ class Enrolled(Speaker):
         rates = [system.expected_frr(each, each_far) for each in voiceprints]
         frr = None if None in rates else float(np.median(np.array(rates, float)))
         if not frr or frr <= 0.5:
-            return cls(**asdict(person), expected_frr=frr, warnings=())
+            return cls(**vars(person), expected_frr=frr, warnings=())
         warning = (
             f"At {percent(far)} false accepts, {person.name!r} will be turned away about {frr:.0%} of "
             "the time, and may be locked out. Enrol more speech, by a good microphone in a quiet place, or "
             "decide at a higher rate."
         )
-        return cls(**asdict(person), expected_frr=frr, warnings=(warning,))
+        return cls(**vars(person), expected_frr=frr, warnings=(warning,))
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +78,7 @@ class Enrolling:
     replace: bool
     force: bool
     far: float
+    groups: Sequence[str] = ()  # to join
 
     def voice(self, job: str, recordings: Sequence[Audio]) -> Enrolled:
         """For free speech or a pass-phrase."""
@@ -145,6 +146,7 @@ class Enrolling:
         return [], judge
 
     def _staying(self, connection: sa.Connection, system: str, append: bool) -> list[Profile]:
+        groups.check_may_enroll(connection, self.name)
         held = profiles.find(connection, self.name)
         if system in held and not (self.replace or append):
             raise NameTaken(
@@ -213,6 +215,7 @@ class Enrolling:
                 verb="replace" if gone else cause,
             )
             replays.remember(connection, profile_id, self.name, [x.fingerprint for x in files], vouched=True)
+            groups.join(connection, profile_id, self.groups)
             if gone:
                 lockout.clear(connection, gone[0])
                 models.drop_unused(connection)

@@ -1,6 +1,8 @@
 """The one object behind Python, the command and HTTP, and its verbs as functions that open a store once."""
 
+import os
 from collections.abc import Iterable
+from functools import partial
 from typing import Self, TypedDict, Unpack
 
 from voxkernel.audio.recording import Audio
@@ -8,11 +10,13 @@ from voxkernel.errors import BadRequest
 from voxkernel.parallel.pool import one_blas_thread
 from voxkernel.scoring.metrics import Cost
 from voxkernel.service import challenges, decisions, identification, updates, verification
+from voxkernel.service.batch import Enrolments, enroll_each, read_people
 from voxkernel.service.challenges import Challenge
 from voxkernel.service.decisions import Decision, Identification, chosen_cost
 from voxkernel.service.enrolment import Enrolled, Enrolling, as_recordings
 from voxkernel.service.examples import Examples, by_word
 from voxkernel.service.gallery import Gallery
+from voxkernel.service.groups import to_join
 from voxkernel.service.registry import Registry
 from voxkernel.service.speakers import Speakers
 from voxkernel.service.updates import Adapted
@@ -25,13 +29,18 @@ from voxkernel.system.model import PASSPHRASE, SPEAKER, Model, ModelSource
 from voxkernel.system.system import DEFAULT_FAR, check_rate
 
 
-class EnrollOptions(TypedDict, total=False):
+class EnrollAllOptions(TypedDict, total=False):
     passphrase: bool
-    prompts: Examples | None
     append: bool
     replace: bool
     force: bool
     far: float
+    groups: Iterable[str] | str
+
+
+class EnrollOptions(EnrollAllOptions, total=False):
+    prompts: Examples | None
+    version: int | None
 
 
 class VerifyOptions(TypedDict, total=False):
@@ -91,13 +100,16 @@ class Service:
         replace: bool = False,
         force: bool = False,
         far: float = DEFAULT_FAR,
+        groups: Iterable[str] | str = (),
+        version: int | None = None,
     ) -> Enrolled:
         """Learn a voice from one or more recordings. To add to it or start again, give `append` or `replace`.
 
         With `passphrase`, they are three or more takes of one phrase, which `verify` will then ask for.
         `prompts`, in place of `audio`, are takes of the words for challenges, as `Words.teach` takes them.
         `force` skips the checks for a repeated recording and for a second voice. `far` is the rate that you
-        will verify at: the result says how often that will turn the owner away.
+        will verify at: the result says how often that will turn the owner away. The person joins `groups`.
+        With `version`, an append is refused unless the voiceprint is still at that version.
         """
         name, job = clean_name(name), PASSPHRASE if passphrase else None
         if append and replace:
@@ -105,13 +117,47 @@ class Service:
         if (audio is None) == (prompts is None) or (passphrase and audio is None):
             raise BadRequest("Enrol one of these at a time: recordings, takes of a pass-phrase, or prompts.")
         check_rate(far)
-        call = Enrolling(self._registry, name, replace, force, far)
+        call = Enrolling(self._registry, name, replace, force, far, to_join(groups))
+        if version is not None and (not append or prompts is not None or (job and call.lacks(job))):
+            raise BadRequest("version is for appending recordings to a voiceprint. Leave it out.")
         if prompts is not None:
             return call.prompts(by_word(prompts), append=append and not call.lacks(PROMPTS))
         recordings = as_recordings(() if audio is None else audio)
         if append and not (job and call.lacks(job)):
-            return updates.append(self._registry, name, recordings, job=job, force=force, far=far)
+            return updates.append(
+                self._registry,
+                name,
+                recordings,
+                job=job,
+                force=force,
+                far=far,
+                join=call.groups,
+                version=version,
+            )
         return call.voice(job or SPEAKER, recordings)
+
+    def enroll_all(
+        self,
+        source: str | os.PathLike[str],
+        *,
+        encoding: str | None = None,
+        **options: Unpack[EnrollAllOptions],
+    ) -> Enrolments:
+        """`enroll` everybody in a table with the columns path and speaker, or in a folder of NAME/*.ext.
+
+        A person whose name is taken or whose audio is refused does not stop the others.
+        """
+        options["groups"] = to_join(options.get("groups", ()))
+        return Enrolments.of(
+            [*enroll_each(partial(self.enroll, **options), read_people(source, encoding=encoding))]
+        )
+
+    @one_blas_thread
+    def check_take(self, audio: Audio) -> float:
+        """The seconds of speech in one take of a pass-phrase or a prompt. Raises what `enroll` would."""
+        return round(
+            self.model.system(PASSPHRASE).extractor.observe_file(audio).observation.quality.seconds, 2
+        )
 
     def challenge(self, name: str) -> Challenge:
         """Some of the person's prompts, in a fresh order. It is good once, and for two minutes."""
@@ -163,11 +209,19 @@ class Service:
 
     @one_blas_thread
     def identify(
-        self, audio: Audio, *, top: int = 5, far: float = DEFAULT_FAR, cost: Cost | str | None = None
+        self,
+        audio: Audio,
+        *,
+        group: str | None = None,
+        top: int = 5,
+        far: float = DEFAULT_FAR,
+        cost: Cost | str | None = None,
     ) -> Identification:
-        """Who is speaking, if anybody enrolled? `far` holds for the whole search."""
+        """Who is speaking, if anybody enrolled, or anybody in `group`? `far` holds for the whole search."""
         cost = chosen_cost(cost)
-        return identification.identify(self._registry, self._gallery, audio, top=top, far=far, cost=cost)
+        return identification.identify(
+            self._registry, self._gallery, audio, group=group, top=top, far=far, cost=cost
+        )
 
 
 def enroll(
@@ -181,6 +235,19 @@ def enroll(
     """Learn a voice from one or more recordings. See `Service.enroll`."""
     with Service(store, model) as service:
         return service.enroll(name, audio, **options)
+
+
+def enroll_all(
+    source: str | os.PathLike[str],
+    *,
+    encoding: str | None = None,
+    store: Location = None,
+    model: ModelSource = None,
+    **options: Unpack[EnrollAllOptions],
+) -> Enrolments:
+    """Enrol everybody in a table or a folder tree. See `Service.enroll_all`."""
+    with Service(store, model) as service:
+        return service.enroll_all(source, encoding=encoding, **options)
 
 
 def challenge(name: str, *, store: Location = None) -> Challenge:
@@ -219,6 +286,7 @@ def adapt(
 def identify(
     audio: Audio,
     *,
+    group: str | None = None,
     top: int = 5,
     far: float = DEFAULT_FAR,
     cost: Cost | str | None = None,
@@ -227,4 +295,4 @@ def identify(
 ) -> Identification:
     """Who is speaking? This reads every voiceprint: for many searches, keep a `Service`."""
     with Service(store, model) as service:
-        return service.identify(audio, top=top, far=far, cost=cost)
+        return service.identify(audio, group=group, top=top, far=far, cost=cost)

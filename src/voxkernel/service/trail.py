@@ -9,12 +9,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from voxkernel.service.caller import CALLER
+from voxkernel.service.caller import CALLER, LIMIT
 from voxkernel.service.decisions import Decision
 from voxkernel.store import audit
 from voxkernel.store.profiles import Version
 
 MAX_AGE_SECONDS = 90 * 24 * 3600  # of a decision; a change stays for as long as the person does
+VERBS = (
+    *audit.DECIDING,
+    *("enroll", "append", "replace", "adapt", "upgrade", "rollback", "import"),
+    *("join", "leave", "lock", "unlock", "delete"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +28,7 @@ class Entry:
 
     id: int  # give it as `before` for the page before
     time: datetime
-    verb: str  # "verify" for a login, "identify" for a search, or the kind of change
+    verb: str  # "verify" for a login; "identify", "timeline" or "listen" for a search; or the kind of change
     name: str | None  # None for a search that found nobody, and for a deletion
     outcome: str  # "accepted", "rejected" or "locked"; "done" for a change
     reason: str | None  # of a rejection
@@ -32,13 +37,20 @@ class Entry:
     far: float | None
     version: int | None  # the one that a change left current
     caller: str | None  # "python", "command", "api-key" or "verify-key"; None if 0.1.0 wrote it
+    group: str | None  # the one that was searched, joined or left, or that the caller was limited to
 
 
 def record(
-    connection: sa.Connection, profile_id: int | None, verb: str, decision: Decision | None, now: float
+    connection: sa.Connection,
+    profile_id: int | None,
+    verb: str,
+    decision: Decision | None,
+    now: float,
+    group: str | None = None,
 ) -> None:
-    """Add a decision or, with None, an attempt on a locked name."""
-    event = audit.Event(time=now, verb=verb, outcome="locked", caller=CALLER.get())
+    """Add a decision or, with None, an attempt on a locked name or a search that had no candidate."""
+    outcome = "locked" if verb == "verify" else "rejected"
+    event = audit.Event(time=now, verb=verb, outcome=outcome, caller=CALLER.get(), group=group or LIMIT.get())
     if decision is not None:
         told = {name: getattr(decision, name) for name in ("score", "threshold", "far", "reason")}
         event = replace(event, outcome="accepted" if decision else "rejected", **told)
@@ -52,9 +64,16 @@ def record_change(
     verb: str,
     version: int | None = None,
     score: float | None = None,
+    group: str | None = None,
 ) -> None:
     event = audit.Event(
-        time=time.time(), verb=verb, outcome="done", version=version, score=score, caller=CALLER.get()
+        time=time.time(),
+        verb=verb,
+        outcome="done",
+        version=version,
+        score=score,
+        caller=CALLER.get(),
+        group=group,
     )
     audit.add(connection, profile_id, [event])
 
@@ -66,17 +85,28 @@ def latest(
     *,
     before: int | None = None,
     decisions: bool | None = None,
+    verb: str | None = None,
 ) -> tuple[Entry, ...]:
     since = time.time() - MAX_AGE_SECONDS
     rows = audit.latest(
-        connection, profile_id, decisions_since=since, limit=limit, before=before, decisions=decisions
+        connection,
+        profile_id,
+        decisions_since=since,
+        limit=limit,
+        before=before,
+        decisions=decisions,
+        verb=verb,
+        group=LIMIT.get(),
     )
     return tuple(Entry(**dated(event), id=key, name=name) for key, name, event in rows)
 
 
 def dated(row: audit.Event | Version) -> dict[str, Any]:
     """The row's fields as the service shows them."""
-    return {name: value for name, value in vars(row).items() if name != "model"} | {"time": moment(row.time)}
+    hidden = "model", "upgrade_model", "upgrade_progress"
+    return {name: value for name, value in vars(row).items() if name not in hidden} | {
+        "time": moment(row.time)
+    }
 
 
 def moment(seconds: float) -> datetime:

@@ -9,9 +9,10 @@ import sqlalchemy as sa
 
 from voxkernel.errors import BadRequest, NameTaken
 from voxkernel.outputs import atomic_path
-from voxkernel.service import trail
-from voxkernel.service.voices import PROMPTS, clean_name, unpack_voice
+from voxkernel.service import groups, trail
+from voxkernel.service.voices import PROMPTS, clean_name, renew_sketch, unpack_voice
 from voxkernel.store import audit, fingerprints, models, profiles, vocabularies
+from voxkernel.store import groups as stored_groups
 from voxkernel.store.backends import Sqlite
 from voxkernel.store.database import NoStore, Store
 from voxkernel.store.profiles import Profile
@@ -49,7 +50,7 @@ def import_(store: Store, path: str | os.PathLike[str], *, replace: bool) -> Tra
     file = Sqlite(Path(path))
     if isinstance(store.backend, Sqlite) and file.path == store.backend.path:
         raise BadRequest(f"{path}: that is the store itself. Name an export.")
-    with Store(file) as original, original.unchanged() as exported:
+    with Store(file, read_only=True) as exported:
         try:
             exported.open()
         except NoStore:
@@ -68,6 +69,8 @@ def _check_contents(source: sa.Connection, label: str) -> None:
     """Read everything once before the store is touched, so that damage is blamed on the right file."""
     for digest in models.entries(source):
         Model.from_bytes(models.archive_of(source, digest), source=f"{label}: a model in it")
+    for group in stored_groups.sizes(source):
+        groups.clean_group(group)
     for person in profiles.everyone(source):
         for _, data in profiles.voiceprints(source, list(profiles.history(source, person.id, person.system))):
             unpack_voice(data, clean_name(person.name), Prompts if person.system == PROMPTS else Voice, label)
@@ -131,6 +134,14 @@ def _copy_person(
     voiceprints = dict(profiles.voiceprints(source, list(history)))
     for key, version in history.items():
         profiles.add_version(destination, profile_id, version, voiceprints[key])
+    renew_sketch(destination, person.name)
+    theirs, ours = (
+        set(stored_groups.of(side, [key])[key])
+        for side, key in ((source, person.id), (destination, profile_id))
+    )
+    groups.leave(destination, profile_id, sorted(ours - theirs))
+    for group in theirs - ours:  # the events that are copied say when
+        stored_groups.add(destination, profile_id, group)
     present = set(fingerprints.reels(destination, profile_id).values())
     for reel in fingerprints.reels(source, person.id).values():
         if reel not in present:

@@ -2,23 +2,25 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from voxkernel.audio.decode import rereadable
 from voxkernel.audio.recording import Audio
-from voxkernel.errors import BadRequest, MixedSpeakers, RepeatedAudio
-from voxkernel.service import lockout, replays
+from voxkernel.errors import BadRequest, MixedSpeakers, RepeatedAudio, StaleVersion
+from voxkernel.service import groups, lockout, replays
 from voxkernel.service.enrolment import Enrolled, screen
 from voxkernel.service.registry import Registry
 from voxkernel.service.speakers import Speaker, describe
-from voxkernel.service.voices import PROMPTS, current_voice, profile_named, save_voice, still_scored_alike
+from voxkernel.service.upgrades import save_update, successor_of
+from voxkernel.service.voices import PROMPTS, current_voice, profile_named, still_scored_alike
+from voxkernel.store import profiles
 from voxkernel.store.profiles import Cause, Profile
 from voxkernel.system.extractors import ObservedFile
-from voxkernel.system.model import Model
 from voxkernel.system.policy import check_one_talker
 from voxkernel.system.system import System
+from voxkernel.system.upgrading import Successor
 from voxkernel.system.voice import Adaptation, Voice, enrolled, is_plainly_other, update
 from voxkernel.verifiers.fused import Observation
 
@@ -30,19 +32,31 @@ class Adapted(Speaker):
 
 
 def append(
-    registry: Registry, name: str, recordings: Sequence[Audio], *, job: str | None, force: bool, far: float
+    registry: Registry,
+    name: str,
+    recordings: Sequence[Audio],
+    *,
+    job: str | None,
+    force: bool,
+    far: float,
+    join: Sequence[str],
+    version: int | None,
 ) -> Enrolled:
-    """`job` is what the caller says that the recordings are for, if they say."""
+    """`job` is what the caller says that the recordings are for, if they say; `version` likewise."""
     vouched = _Vouched.of(registry, name, job, recordings)
     system, files = vouched.system, vouched.files
     with registry.store.writing() as connection:  # from here on nobody else can update it
-        prior = current_voice(connection, still_scored_alike(connection, vouched.before))
+        profile = vouched.profile(connection)
+        if version not in (None, now := profiles.history(connection, profile.id)[profile.version_id].number):
+            raise StaleVersion(f"{name!r} is at version {now}, not {version}. Nothing was added: look again.")
+        prior = current_voice(connection, profile)
         score = system.policy.score_files(system, prior.voiceprint, files)
         if not force:
             screen(system, files, prior)
         system, voice = vouched.save(
             registry, connection, enrolled(system, files, prior), Cause.APPEND, score
         )
+        groups.join(connection, profile.id, join)
         person = describe(registry, connection, name, vouched.before.system)
     return Enrolled.of(person, system, [voice.voiceprint], far)
 
@@ -53,7 +67,7 @@ def adapt(registry: Registry, name: str, audio: Audio, *, job: str | None, force
     if not force:
         check_one_talker(file)
     with registry.store.writing() as connection:  # from here on nobody else can update it
-        profile = still_scored_alike(connection, vouched.before)
+        profile = vouched.profile(connection)
         voice = current_voice(connection, profile)
         score = system.policy.score_files(system, voice.voiceprint, [file])
         if not force and is_plainly_other(system, voice, file.observation):
@@ -68,18 +82,18 @@ def adapt(registry: Registry, name: str, audio: Audio, *, job: str | None, force
             )
         vouched.save(registry, connection, learnt, Adaptation.SUPERVISED.value, score)
         lockout.clear(connection, profile)
-        return Adapted(**asdict(describe(registry, connection, name, profile.system)), score=score)
+        return Adapted(**vars(describe(registry, connection, name, profile.system)), score=score)
 
 
 @dataclass(frozen=True, eq=False)
 class _Vouched:
-    """Recordings for a profile that exists. If its model is outdated, they move it to the default model."""
+    """Recordings for a profile that exists. They count towards a move to a better default model."""
 
     before: Profile
     system: System  # the profile's own
     files: list[ObservedFile]
-    newer: Model | None
-    newer_observations: list[Observation]
+    successor: Successor | None
+    for_successor: list[Observation]
 
     @classmethod
     def of(cls, registry: Registry, name: str, job: str | None, recordings: Sequence[Audio]) -> _Vouched:
@@ -89,35 +103,32 @@ class _Vouched:
                 raise BadRequest(
                     f"{name!r} is enrolled for prompts alone. Add takes with --prompts --append."
                 )
-            system = registry.scoring(connection, profile.model).system(profile.system)
-        default = registry.default.systems.get(profile.system) if system.outdated else None
-        newer = registry.enrolling(profile.system) if default and not default.outdated else None
+            groups.check_may_change(connection, profile)
+            model = registry.scoring(connection, profile.model)
+        system, successor = model.system(profile.system), successor_of(registry, profile, model)
         files, observations = [], []
         for audio in recordings:
             with rereadable(audio) as clip:
                 files.append(system.extractor.observe_file(clip))
-                if newer:  # without the file's name, since it may be stored
-                    observations.append(replace(newer.system(profile.system).observe(clip), source="audio"))
-        return cls(profile, system, files, newer, observations)
+                observations += successor.observe(clip) if successor else ()
+        return cls(profile, system, files, successor, observations)
+
+    def profile(self, connection: sa.Connection) -> Profile:
+        """As it is now."""
+        profile = still_scored_alike(connection, self.before)
+        groups.check_may_change(connection, profile)
+        return profile
 
     def save(
         self, registry: Registry, connection: sa.Connection, voice: Voice, cause: str, score: float
     ) -> tuple[System, Voice]:
-        """Save `voice` or, once the newer model has recordings enough, that model's own enrolment of them."""
-        profile, digest, used = self.before, self.before.model, self.system
-        verb = "append" if cause == Cause.APPEND else "adapt"
-        if self.newer:
-            system = self.newer.system(profile.system)
-            waiting = (*voice.waiting.get(self.newer.digest, ()), *self.newer_observations)
-            if len(waiting) < system.policy.fewest_files:
-                voice = replace(voice, waiting={self.newer.digest: waiting})
-            else:
-                voice = Voice(system.enroll(waiting), voice.fingerprints, learnt=voice.learnt)
-                digest, cause, used = self.newer.digest, Cause.MOVE, system
-                registry.carry(connection, digest)
+        """What was saved, and the system that scores it from now on."""
+        profile, successor = self.profile(connection), self.successor
+        if successor and self.for_successor:
+            voice = successor.with_vouched(voice, self.for_successor)
         replays.keep_openings(connection, profile)
-        save_voice(connection, profile.id, profile.system, digest, voice, cause=cause, verb=verb, score=score)
+        moved = save_update(registry, connection, profile, voice, successor, cause=cause, score=score)
         replays.remember(
             connection, profile.id, profile.name, [x.fingerprint for x in self.files], vouched=True
         )
-        return used, voice
+        return (successor.system, moved) if successor and moved else (self.system, voice)

@@ -17,13 +17,13 @@ from voxkernel.service.decisions import Decision
 from voxkernel.service.gallery import Gallery
 from voxkernel.service.registry import Registry
 from voxkernel.service.replays import Memory
+from voxkernel.service.upgrades import save_update, successor_of
 from voxkernel.service.voices import (
     PROMPTS,
     current_prompts,
     current_voice,
     profile_named,
     profiles_named,
-    save_voice,
 )
 from voxkernel.store import challenges as stored_challenges
 from voxkernel.store import profiles
@@ -40,7 +40,7 @@ from voxkernel.verifiers.protocol import ONE_PAIR
 
 
 @dataclass(frozen=True, eq=False)
-class _Claim:
+class Claim:
     """One of the name's voiceprints, and what scores it."""
 
     profile: Profile
@@ -49,7 +49,7 @@ class _Claim:
     peers: Peers | None
 
     @classmethod
-    def of(cls, registry: Registry, gallery: Gallery, connection: sa.Connection, profile: Profile) -> _Claim:
+    def of(cls, registry: Registry, gallery: Gallery, connection: sa.Connection, profile: Profile) -> Claim:
         model = registry.scoring(connection, profile.model)
         peers = (
             gallery.peers(connection, model.system(), profile.model) if profile.system == SPEAKER else None
@@ -64,7 +64,7 @@ class _Claim:
         due = adapt and may_adapt_alone(self.system, self.voice, time.time())
         return self.system.extractor.observe_file(audio, stretches=due)
 
-    def decide(self, file: ObservedFile, far: float, cost: Cost | None, searched: int) -> Decision:
+    def decide(self, file: ObservedFile, far: float, cost: Cost | None, searched: float) -> Decision:
         if file.several_talkers:
             raise several_talkers(file.source)
         trial = self.system.measure([self.voice.voiceprint], [file.observation], ONE_PAIR, peers=self.peers)
@@ -86,25 +86,37 @@ def verify(
     adapt: bool,
     allow_repeats: bool,
     passphrase: bool,
+    looks: float = 1,
+    counted: bool = False,
 ) -> Decision:
-    """Read the profile; decode, find the speech and embed it; score; calibrate; look for a copy; settle."""
+    """Read the profile; decode, find the speech and embed it; score; calibrate; look for a copy; settle.
+
+    A live session spends `far / looks` on this look, and may have `counted` as a rejection already.
+    """
     store = registry.store
     with store.reading() as connection:
-        claims = [_Claim.of(registry, gallery, connection, x) for x in _claimed(connection, name, passphrase)]
+        claims = [Claim.of(registry, gallery, connection, x) for x in claimed(connection, name, passphrase)]
         memory = Memory.of(connection, claims[0].profile, (each.voice for each in claims))
-    _check_unlocked(store, claims[0].profile)
-    heard = _observed(claims, audio, adapt)
-    decided = [(claim.decide(file, far, cost, len(heard)), claim, file) for claim, file in heard]
-    decision, claim, file = max(
-        decided, key=lambda each: (each[0].accepted, each[0].score - each[0].threshold)
-    )
-    copy = memory.holds(file)
-    learnt = claim.learn(claim.voice, file) if decision and adapt and not copy else None
+    if not counted:
+        check_unlocked(store, claims[0].profile)
+    with rereadable(audio) as clip:
+        heard = _observed(claims, clip, adapt)
+        decided = [(claim.decide(file, far, cost, looks * len(heard)), claim, file) for claim, file in heard]
+        decision, claim, file = max(
+            decided, key=lambda each: (each[0].accepted, each[0].score - each[0].threshold)
+        )
+        copy = memory.holds(file)
+        learnt = claim.learn(claim.voice, file) if decision and adapt and not copy else None
+        successor = successor_of(registry, claim.profile, claim.model) if learnt else None
+        for_successor = successor.observe(clip) if successor else []
     with store.writing() as connection:
-        profile = _still_there(connection, claim.profile)
+        profile = still_there(connection, claim.profile)
         copy = copy or Memory.of(connection, profile, after=memory.last).holds(file)  # sent twice at once
         told = _settle(
-            connection, profile, decision.refused("replay") if copy and not allow_repeats else decision
+            connection,
+            profile,
+            decision.refused("replay") if copy and not allow_repeats else decision,
+            counted,
         )
         if told and not copy:
             replays.remember(connection, profile.id, name, [file.fingerprint], vouched=False)
@@ -114,17 +126,10 @@ def verify(
                 same_model = profile.model == claim.profile.model
                 learnt = claim.learn(current_voice(connection, profile), file) if same_model else None
             if learnt:
+                if successor and for_successor:
+                    learnt = successor.with_login(learnt, *for_successor)
                 cause = Adaptation.UNSUPERVISED.value
-                save_voice(
-                    connection,
-                    profile.id,
-                    profile.system,
-                    profile.model,
-                    learnt,
-                    cause=cause,
-                    verb="adapt",
-                    score=told.score,
-                )
+                save_update(registry, connection, profile, learnt, successor, cause=cause, score=told.score)
                 told = replace(told, adapted=True)
     if told is None:
         raise lockout.refusal(profile, time.time())
@@ -139,7 +144,7 @@ def answer(
     with store.reading() as connection:
         profile = profile_named(connection, name, PROMPTS)
         model, prompts = registry.scoring(connection, profile.model), current_prompts(connection, profile)
-    _check_unlocked(store, profile)
+    check_unlocked(store, profile)
     system, asked = model.system(PASSPHRASE), challenges.spend(store, profile, challenge)
     [speech] = system.extractor.find_speech(audio)
     trials, right_words = measure_answer(system, prompts, asked, speech)
@@ -160,7 +165,7 @@ def answer(
         model=model.name,
     )
     with store.writing() as connection:
-        profile = _still_there(connection, profile)
+        profile = still_there(connection, profile)
         told = _settle(connection, profile, decision)
         stored_challenges.settle(connection, profile.id, challenge, accepted=bool(told))
         if told:  # or it could log in once more, as free speech
@@ -174,7 +179,7 @@ def answer(
 
 def distributions(registry: Registry, gallery: Gallery, name: str, audio: Audio) -> Distributions:
     with registry.store.reading() as connection:
-        claims = [_Claim.of(registry, gallery, connection, x) for x in _claimed(connection, name, False)]
+        claims = [Claim.of(registry, gallery, connection, x) for x in claimed(connection, name, False)]
     trials = [
         (claim.system, claim.system.measure([claim.voice.voiceprint], [file.observation], ONE_PAIR))
         for claim, file in _observed(claims, audio, adapt=False)
@@ -182,7 +187,7 @@ def distributions(registry: Registry, gallery: Gallery, name: str, audio: Audio)
     return expected_scores(*max(trials, key=lambda each: each[0].llr(each[1])[0]))
 
 
-def _claimed(connection: sa.Connection, name: str, passphrase: bool) -> list[Profile]:
+def claimed(connection: sa.Connection, name: str, passphrase: bool) -> list[Profile]:
     if passphrase:
         return [profile_named(connection, name, PASSPHRASE)]
     if held := [each for each in profiles_named(connection, name).values() if each.system != PROMPTS]:
@@ -190,7 +195,7 @@ def _claimed(connection: sa.Connection, name: str, passphrase: bool) -> list[Pro
     raise BadRequest(f"{name!r} is enrolled for prompts alone. Draw a challenge, and verify with it.")
 
 
-def _observed(claims: Sequence[_Claim], audio: Audio, adapt: bool) -> list[tuple[_Claim, ObservedFile]]:
+def _observed(claims: Sequence[Claim], audio: Audio, adapt: bool) -> list[tuple[Claim, ObservedFile]]:
     """By each system that can use it: a word is too short for free speech, a talk too long for a phrase."""
     if len(claims) == 1:
         return [(claims[0], claims[0].observe(audio, adapt))]
@@ -206,28 +211,33 @@ def _observed(claims: Sequence[_Claim], audio: Audio, adapt: bool) -> list[tuple
     return heard
 
 
-def _check_unlocked(store: Store, profile: Profile) -> None:
+def check_unlocked(store: Store, profile: Profile) -> None:
     if lockout.seconds_left(profile.lock, now := time.time()):
         with store.writing() as connection:
             trail.record(connection, profile_named(connection, profile.name).id, "verify", None, now)
         raise lockout.refusal(profile, now)
 
 
-def _still_there(connection: sa.Connection, scored: Profile) -> Profile:
+def still_there(connection: sa.Connection, scored: Profile) -> Profile:
     profile = profiles_named(connection, scored.name).get(scored.system)
     if not profile or scored.version_id not in profiles.history(connection, profile.id, scored.system):
         raise StoreError(f"The voiceprint of {scored.name!r} was replaced meanwhile. Try again.")
     return profile
 
 
-def _settle(connection: sa.Connection, profile: Profile, decision: Decision) -> Decision | None:
+def _settle(
+    connection: sa.Connection, profile: Profile, decision: Decision, counted: bool = False
+) -> Decision | None:
     """Record and count the attempt. None if the name is locked by now: the result is then not told.
 
     Attempts are scored side by side but settled one at a time, so a burst gets no more tries than a queue.
     """
     locked = lockout.seconds_left(profile.lock, now := time.time())
-    trail.record(connection, profile.id, "verify", None if locked else decision, now)
-    if locked:
+    trail.record(connection, profile.id, "verify", None if locked and not counted else decision, now)
+    if locked and not counted:
         return None
-    until = lockout.count_attempt(connection, profile, now, accepted=decision.accepted)
+    if counted and not decision:
+        until = profile.lock.locked_until if locked else None
+    else:
+        until = lockout.count_attempt(connection, profile, now, accepted=decision.accepted)
     return replace(decision, locked_until=trail.moment(until)) if until else decision

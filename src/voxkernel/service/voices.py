@@ -9,10 +9,12 @@ import sqlalchemy as sa
 from voxkernel import archive
 from voxkernel.errors import BadRequest, StoreError, UnknownName
 from voxkernel.service import trail
-from voxkernel.store import profiles
+from voxkernel.service.caller import LIMIT
+from voxkernel.store import profiles, rolls
 from voxkernel.store.profiles import Profile, Version
 from voxkernel.system.model import PASSPHRASE, SPEAKER
 from voxkernel.system.prompts import Prompts
+from voxkernel.system.sketches import sketch
 from voxkernel.system.voice import Voice
 
 PROMPTS = "prompts"
@@ -40,8 +42,8 @@ def clean_name(name: str) -> str:
 
 
 def profiles_named(connection: sa.Connection, name: str) -> dict[str, Profile]:
-    """The person's voiceprints, by system, in the order of SYSTEMS."""
-    if not (held := profiles.find(connection, name)):
+    """The person's voiceprints, by system, in the order of SYSTEMS. It keeps to the caller's limit."""
+    if not (held := profiles.find(connection, name, LIMIT.get())):
         raise UnknownName(f"Nobody is enrolled as {name!r}. See `voxkernel speakers list`, or enrol first.")
     return {system: held[system] for system in SYSTEMS if system in held}
 
@@ -95,8 +97,9 @@ def save_voice(
     cause: str,
     verb: str,
     score: float | None = None,
-) -> None:
-    """Store it as the person's next version, made by the model with this digest, and put that on record."""
+) -> int:
+    """Store and record the person's next version, made by the model with this digest. Gives its number."""
+    upgrade = voice.upgrade if isinstance(voice, Voice) else None
     prints = list(voice.words.values()) if isinstance(voice, Prompts) else [voice.voiceprint]
     version = Version(
         number=profiles.next_number(connection, profile_id),
@@ -107,9 +110,26 @@ def save_voice(
         files=sum(each.files for each in prints),
         speech_seconds=round(sum(each.quality.seconds for each in prints), 2),
         model=model,
+        upgrade_model=upgrade.model if upgrade else None,
+        upgrade_progress=upgrade.progress if upgrade else None,
     )
-    profiles.add_version(connection, profile_id, version, archive.pack(voice))
+    version_id = profiles.add_version(connection, profile_id, version, archive.pack(voice))
+    if system == SPEAKER:
+        rolls.set_sketches(connection, {(profile_id, version_id): sketch(prints[0])})
     trail.record_change(connection, profile_id, verb, version.number, score)
+    return version.number
+
+
+def sketches_of(connection: sa.Connection, people: Sequence[Profile]) -> dict[tuple[int, int], bytes | None]:
+    """Made afresh from the current voiceprints, as `rolls.set_sketches` takes them."""
+    ids = {person.version_id: person.id for person in people}
+    return {(ids[key], key): sketch(voice.voiceprint) for key, voice in current_voices(connection, people)}
+
+
+def renew_sketch(connection: sa.Connection, name: str) -> None:
+    """After a version has become current in another way than by `save_voice`."""
+    if person := profiles.find(connection, name).get(SPEAKER):
+        rolls.set_sketches(connection, sketches_of(connection, [person]))
 
 
 def unpack_voice[Item](data: bytes, name: str, expected: type[Item], where: str = "The store") -> Item:

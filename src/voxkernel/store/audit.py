@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, fields
 
 import sqlalchemy as sa
 
-from voxkernel.store.schema import audit, profiles
+from voxkernel.store.schema import audit, memberships, profiles
 
-DECIDING = ("verify", "identify")  # every other verb is a change to a person
+DECIDING = ("verify", "identify", "timeline", "listen")  # every other verb is a change to a person
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +21,7 @@ class Event:
     reason: str | None = None
     version: int | None = None
     caller: str | None = None
+    group: str | None = None
 
 
 _COLUMNS = [audit.c[field.name] for field in fields(Event)]
@@ -36,8 +37,9 @@ def forget_decisions_before(connection: sa.Connection, time: float) -> None:
     connection.execute(audit.delete().where(audit.c.time < time, _IS_DECISION))
 
 
-def has(connection: sa.Connection, event_id: int) -> bool:
-    return connection.scalar(sa.select(audit.c.id).where(audit.c.id == event_id)) is not None
+def has(connection: sa.Connection, event_id: int, group: str | None = None) -> bool:
+    query = sa.select(audit.c.id).where(audit.c.id == event_id, _shown_to(group))
+    return connection.scalar(query) is not None
 
 
 def events_of(connection: sa.Connection, profile_id: int | None) -> list[Event]:
@@ -54,13 +56,18 @@ def latest(
     limit: int,
     before: int | None = None,
     decisions: bool | None = None,
+    verb: str | None = None,
+    group: str | None = None,
 ) -> list[tuple[int, str | None, Event]]:
     """(id, name, event) for the last events of one person, or with None of everybody; oldest first.
 
     `before` is an event's id. `decisions` keeps those alone or, if False, the changes alone.
+    `group` keeps what a caller who is limited to it may see.
     """
     query = sa.select(audit.c.id, profiles.c.name, *_COLUMNS).select_from(audit.outerjoin(profiles))
-    query = query.where(~_IS_DECISION | (audit.c.time >= decisions_since))
+    query = query.where(~_IS_DECISION | (audit.c.time >= decisions_since), _shown_to(group))
+    if verb is not None:
+        query = query.where(audit.c.verb == verb)
     if profile_id is not None:
         query = query.where(audit.c.profile_id == profile_id)
     if decisions is not None:
@@ -71,3 +78,14 @@ def latest(
     query = query.order_by(audit.c.time.desc(), audit.c.id.desc()).limit(limit)
     rows = [dict(row) for row in connection.execute(query).mappings()]
     return [(row.pop("id"), row.pop("name"), Event(**row)) for row in reversed(rows)]
+
+
+def _shown_to(group: str | None) -> sa.ColumnElement[bool]:
+    """What concerns the group's people, but not their other groups; and its own events about nobody."""
+    if group is None:
+        return sa.true()
+    is_member = sa.exists().where(
+        memberships.c.group == group, memberships.c.profile_id == audit.c.profile_id
+    )
+    own = audit.c.group == group
+    return (is_member & (own | audit.c.group.is_(None))) | (own & audit.c.profile_id.is_(None))

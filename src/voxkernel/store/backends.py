@@ -3,7 +3,9 @@
 import os
 import sqlite3
 import time
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 import sqlalchemy as sa
 
@@ -14,20 +16,32 @@ type Location = str | os.PathLike[str] | None
 
 WAIT_SECONDS = 60  # for another writer
 CONNECT_SECONDS = 10
+LOG_BYTES = 4 << 20  # of SQLite's write-ahead log, from which it is applied to the file
 _WRITE_LOCK = int.from_bytes(b"voxkern")  # any number that other programs will not pick
 
 
 class Sqlite:
+    """Before 3.51.3, SQLite can lose pages if a checkpoint starts while another connection restarts the log.
+
+    That is "the WAL-reset bug" of sqlite.org/wal.html. A restart needs the write lock, so here no checkpoint
+    starts without it: SQLite's automatic ones, which follow the commit, are off.
+    """
+
     begin_reading = ("BEGIN",)
     begin_writing = ("BEGIN IMMEDIATE",)
 
     def __init__(self, path: Path, *, label: str | None = None, journal: str = "WAL") -> None:
         self.path = Path(os.path.realpath(path.expanduser()))
         self.label = label or str(path)
-        self._journal = journal
-        self.engine = sa.create_engine(
-            "sqlite://", creator=self._connect, poolclass=sa.QueuePool, max_overflow=-1, hide_parameters=True
+        self._journal = "DELETE" if is_on_share(self.path) else journal  # a log needs shared memory
+        self.read_only = os.access(self.path, os.F_OK) and not all(
+            os.access(each, os.W_OK) for each in (self.path, self.path.parent)
         )
+        # Somebody else may write what we can only read, so such a file is opened anew for each transaction.
+        pool = (
+            {"poolclass": sa.NullPool} if self.read_only else {"poolclass": sa.QueuePool, "max_overflow": -1}
+        )
+        self.engine = sa.create_engine("sqlite://", creator=self._connect, hide_parameters=True, **pool)
 
     def exists(self) -> bool:
         """Whether there is a file to open. Refuses one that SQLite would misread."""
@@ -37,7 +51,7 @@ class Sqlite:
             example = Path(self.label, "store.db")
             raise BadRequest(f"{self.label}: not a file. A store is one file, such as {example}.")
         # SQLite reads a torn last page as zeros. Only a log that is still to be applied can mend one.
-        if self.path.stat().st_size % PAGE_BYTES and not Path(f"{self.path}-wal").exists():
+        if self.path.stat().st_size % PAGE_BYTES and not self._beside("wal").exists():
             raise StoreError(
                 f"{self.label}: not a voxkernel store, or cut short. Check the path, or restore a backup."
             )
@@ -62,23 +76,56 @@ class Sqlite:
                     raise
                 time.sleep(0.01)
 
+    def after_writing(self) -> None:
+        """Apply a long log to the file, as far as readers allow. If that fails, the log keeps it all."""
+        with suppress(OSError, sa.exc.OperationalError):
+            if self._beside("wal").stat().st_size > LOG_BYTES:
+                with self.engine.begin() as holder, self.engine.connect() as connection:
+                    holder.exec_driver_sql("BEGIN IMMEDIATE")
+                    connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
+
+    def _beside(self, suffix: str) -> Path:
+        return Path(f"{self.path}-{suffix}")
+
+    def _mode(self) -> str:
+        """None of them creates. A reader of a log needs files beside it, unless told that nothing changes."""
+        if not self.read_only:
+            return "mode=rw"
+        in_use = any(self._beside(suffix).exists() for suffix in ("wal", "journal"))
+        return "mode=ro" if in_use else "mode=ro&immutable=1"
+
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            f"{self.path.as_uri()}?mode=rw",  # never creates
+            f"{file_uri(self.path)}?{self._mode()}",
             uri=True,
             timeout=WAIT_SECONDS,
             isolation_level=None,
             check_same_thread=False,
         )
         try:
-            connection.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = FULL")
+            connection.executescript(
+                "PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; "
+                f"PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = {LOG_BYTES}"
+            )
         except sqlite3.Error:
             connection.close()  # now, so that no log files are left beside a damaged store
             raise
         return connection
 
 
+def file_uri(path: PurePath) -> str:
+    """SQLite refuses the host in `path.as_uri()` of a network share. It wants that in the path."""
+    text = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file://{text}" if text.startswith("/") else f"file:///{text}"
+
+
+def is_on_share(path: PurePath) -> bool:
+    drive = path.drive.replace("\\", "/")
+    return drive.startswith("//") and not drive.endswith(":")  # unlike a long path's //?/C:
+
+
 class Postgres:
+    read_only = False
     begin_reading = ("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY",)
     begin_writing = (
         "SET TRANSACTION ISOLATION LEVEL READ COMMITTED",  # see what the lock's last holder wrote
@@ -108,6 +155,9 @@ class Postgres:
 
     def prepare(self) -> None:
         """So are its permissions."""
+
+    def after_writing(self) -> None:
+        """It looks after its own log."""
 
 
 def backend_at(location: Location) -> Sqlite | Postgres:

@@ -4,7 +4,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -14,7 +14,7 @@ from voxkernel.errors import StoreError, UnknownName
 from voxkernel.store import erasure
 from voxkernel.store.backends import Location, Sqlite, backend_at
 
-REVISION = "0003"  # revisions are numbered, so one that is later than this is from a newer release
+REVISION = "0004"  # revisions are numbered, so one that is later than this is from a newer release
 VERSION_TABLE = "voxkernel_schema"
 _opening = threading.Lock()
 
@@ -30,12 +30,16 @@ class Store:
     stays true until it commits: keep slow work outside.
     """
 
-    def __init__(self, location: Location | Sqlite = None) -> None:
+    def __init__(self, location: Location | Sqlite = None, *, read_only: bool = False) -> None:
         self.backend = location if isinstance(location, Sqlite) else backend_at(location)
         self.label = self.backend.label  # for messages: it holds no password
+        self.read_only = read_only or self.backend.read_only
         self._ready = False
+        self._in_use = self.backend  # or a copy of it
+        self._scratch = ExitStack()
         self._turn = threading.Lock()  # SQLite's own wait polls, and is not fair
         weakref.finalize(self, self.backend.engine.dispose)
+        weakref.finalize(self, self._scratch.close)
 
     def __enter__(self) -> Self:
         return self
@@ -58,21 +62,9 @@ class Store:
     def close(self) -> None:
         """Drop the connections. A later use makes new ones."""
         self.backend.engine.dispose()
-
-    @contextmanager
-    def unchanged(self) -> Iterator[Store]:
-        """This store or, if it is a file that needs migrating, a copy: a backup stays as it is."""
-        if not isinstance(self.backend, Sqlite) or not self.backend.exists():
-            yield self
-            return
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            Store(Sqlite(Path(folder, "copy"), label=self.label)) as copy,
-        ):
-            with self._explaining(), self.backend.engine.connect() as connection:
-                if outdated := revision_of(connection, self.label) not in (None, REVISION):
-                    connection.exec_driver_sql("VACUUM INTO ?", (str(Path(folder, "copy")),))
-            yield copy if outdated else self
+        if self._in_use is not self.backend:
+            self._ready, self._in_use = False, self.backend
+        self._scratch.close()
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -84,8 +76,12 @@ class Store:
     def writing(self, *, create: bool = False) -> Iterator[sa.Connection]:
         """One transaction: all of it is on the disk when the block ends, or none of it if that raises."""
         self.open(create=create)
-        with self._turn, self._explaining(), self._transaction(self.backend.begin_writing) as connection:
-            yield connection
+        if self.read_only:
+            raise self._cannot_write()
+        with self._turn, self._explaining():
+            with self._transaction(self.backend.begin_writing) as connection:
+                yield connection
+            self.backend.after_writing()
 
     @contextmanager
     def erasing(self, *, create: bool = False) -> Iterator[sa.Connection]:
@@ -105,15 +101,34 @@ class Store:
         if revision is None:
             if not create:
                 raise NoStore(f"{self.label}: there is no store here yet. Check the path, or enrol first.")
+            if self.read_only:
+                raise self._cannot_write()
             self.backend.prepare()
         if revision != REVISION:
+            if self.read_only:
+                self._in_use = self._copy()
             with self._transaction(self.backend.begin_writing) as connection:
                 if revision_of(connection, self.label) != REVISION:  # still, under the lock
                     upgrade(connection)
 
+    def _copy(self) -> Sqlite:
+        """Of a file that needs migrating but must stay as it is. It lasts until `close`."""
+        folder = self._scratch.enter_context(tempfile.TemporaryDirectory())
+        copy = Sqlite(Path(folder, "copy"), label=self.label)
+        self._scratch.callback(copy.engine.dispose)
+        with self.backend.engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(copy.path),))
+        return copy
+
+    def _cannot_write(self) -> StoreError:
+        return StoreError(
+            f"{self.label}: the store is read-only, and this call must write to it: even a login is counted "
+            "and recorded. Make the file and its folder writable, or use a copy."
+        )
+
     @contextmanager
     def _transaction(self, begin: Sequence[str]) -> Iterator[sa.Connection]:
-        with self.backend.engine.begin() as connection:
+        with self._in_use.engine.begin() as connection:
             for statement in begin:
                 connection.exec_driver_sql(statement)
             yield connection

@@ -36,6 +36,9 @@ def rewrite(connection: sa.Connection, table: sa.Table) -> None:
 
 
 def empty_log(connection: sa.Connection) -> None:
-    """Apply the write-ahead log to the file, and cut it to nothing. Call it after the commit."""
+    """Apply the write-ahead log to the file, and cut it to nothing. Call it after the commit.
+
+    Unlike a passive checkpoint, this one takes the write lock first.
+    """
     if connection.dialect.name == "sqlite" and connection.scalar(sa.text("PRAGMA wal_checkpoint(TRUNCATE)")):
         _log.warning("Another program is reading the store: old bytes stay in its files until it closes.")

@@ -3,15 +3,26 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from enum import StrEnum
+from itertools import batched
 from typing import Any
 
 import sqlalchemy as sa
 
 from voxkernel.store import erasure
-from voxkernel.store.schema import audit, challenges, fingerprints, profiles, state, versions, voices
+from voxkernel.store.groups import IDS_PER_QUERY, mark_changed, within
+from voxkernel.store.schema import (
+    audit,
+    challenges,
+    fingerprints,
+    memberships,
+    profiles,
+    state,
+    versions,
+    voices,
+)
 
 RECENT_VERSIONS = 10  # of each voiceprint, kept besides its enrolment
-_IDS_PER_QUERY = 200
+_VOICEPRINTS_PER_QUERY = 200
 
 
 class Cause(StrEnum):
@@ -52,6 +63,8 @@ class Version:
     files: int  # in the whole voiceprint
     speech_seconds: float
     model: str  # its digest
+    upgrade_model: str | None = None  # the name of a better one, under which a voiceprint is being built
+    upgrade_progress: float | None = None
 
 
 _VERSION_COLUMNS = [versions.c[field.name] for field in fields(Version)]
@@ -62,9 +75,19 @@ _PROFILES = sa.select(
 ).join_from(profiles, voices)
 
 
-def find(connection: sa.Connection, name: str) -> dict[str, Profile]:
-    """The name's voiceprints by system; empty if nobody has it."""
-    return {each.system: each for each in _read(connection, _PROFILES.where(profiles.c.name == name))}
+def find(connection: sa.Connection, name: str, group: str | None = None) -> dict[str, Profile]:
+    """The name's voiceprints by system; empty if nobody has it, or nobody in `group`."""
+    found = _read(connection, within(_PROFILES.where(profiles.c.name == name), group))
+    return {each.system: each for each in found}
+
+
+def names(connection: sa.Connection, group: str | None, after: str = "") -> sa.Result[int, str]:
+    """(id, name) of the people whose names follow `after`, by code point. Close it if you stop early."""
+    name = profiles.c.name.collate("C") if connection.dialect.name == "postgresql" else profiles.c.name
+    query = sa.select(*profiles.c["id", "name"]).where(name > after).order_by(name)
+    if group is not None:
+        query = query.join(memberships).where(memberships.c.group == group)
+    return connection.execute(query)
 
 
 def everyone(connection: sa.Connection) -> list[Profile]:
@@ -72,27 +95,25 @@ def everyone(connection: sa.Connection) -> list[Profile]:
     return sorted(_read(connection, _PROFILES), key=lambda each: each.name)
 
 
-def with_ids(connection: sa.Connection, system: str, profile_ids: Sequence[int]) -> Iterator[Profile]:
-    """Those of them that exist, in any order."""
-    for first in range(0, len(profile_ids), _IDS_PER_QUERY):
-        wanted = profiles.c.id.in_(profile_ids[first : first + _IDS_PER_QUERY])
-        yield from _read(connection, _PROFILES.where(wanted, voices.c.system == system))
+def with_ids(
+    connection: sa.Connection, profile_ids: Sequence[int], group: str | None = None
+) -> Iterator[Profile]:
+    """The voiceprints of those of them who exist and are in `group`, in any order."""
+    for some in batched(profile_ids, IDS_PER_QUERY, strict=False):
+        yield from _read(connection, within(_PROFILES.where(profiles.c.id.in_(some)), group))
 
 
-def roll(connection: sa.Connection, system: str, model: str) -> dict[int, int]:
-    """The current version's id by the profile's, in order, for everybody with this system and model."""
-    query = sa.select(*voices.c["profile_id", "version_id"]).filter_by(system=system, model=model)
-    return dict(connection.execute(query.order_by(voices.c.profile_id)).all())
-
-
-def latest(connection: sa.Connection, system: str, model: str, count: int) -> list[Profile]:
+def latest(
+    connection: sa.Connection, system: str, model: str, count: int, group: str | None = None
+) -> list[Profile]:
     """The last `count` people who were enrolled with this system and model."""
-    wanted = _PROFILES.where(voices.c.system == system, voices.c.model == model)
-    return _read(connection, wanted.order_by(voices.c.profile_id.desc()).limit(count))
+    wanted = within(_PROFILES.where(voices.c.system == system, voices.c.model == model), group)
+    newest = (voices if group is None else memberships).c.profile_id.desc()
+    return _read(connection, wanted.order_by(newest).limit(count))
 
 
 def generation(connection: sa.Connection) -> int:
-    """A number that changes whenever somebody is added or removed, or a current voiceprint changes."""
+    """A number that changes whenever somebody is added or removed, or their voiceprint or groups change."""
     return int(connection.scalars(sa.select(state.c.generation)).one())
 
 
@@ -111,16 +132,18 @@ def use_up_numbers(connection: sa.Connection, profile_id: int, last: int) -> Non
     connection.execute(profiles.update().where(*behind).values(last_version=last))
 
 
-def add_version(connection: sa.Connection, profile_id: int, version: Version, voiceprint: bytes) -> None:
-    """Make this the current voiceprint. Old versions go, but not the first, nor the last one appended."""
+def add_version(connection: sa.Connection, profile_id: int, version: Version, voiceprint: bytes) -> int:
+    """Make this the current voiceprint, and give its id. Old ones go, but not the first or last enrolment."""
     values = {"profile_id": profile_id, "voiceprint": voiceprint, **asdict(version)}
-    _set_current(connection, profile_id, version.system, _insert(connection, versions, values))
+    version_id = _insert(connection, versions, values)
+    _set_current(connection, profile_id, version.system, version_id)
     use_up_numbers(connection, profile_id, version.number)
     kept = history(connection, profile_id, version.system)
     enrolments = [key for key, each in kept.items() if each.cause in tuple(Cause)]
     stale = set(list(kept)[1:-RECENT_VERSIONS]) - set(enrolments[-1:])
     if stale:
         connection.execute(versions.delete().where(versions.c.id.in_(stale)))
+    return version_id
 
 
 def history(connection: sa.Connection, profile_id: int, system: str | None = None) -> dict[int, Version]:
@@ -130,16 +153,19 @@ def history(connection: sa.Connection, profile_id: int, system: str | None = Non
     return dict(map(_keyed_version, connection.execute(query.order_by(versions.c.number)).mappings()))
 
 
-def current_versions(connection: sa.Connection) -> dict[int, Version]:
-    """Everybody's current versions, by id."""
-    query = sa.select(versions.c.id, *_VERSION_COLUMNS).where(versions.c.id == voices.c.version_id)
-    return dict(map(_keyed_version, connection.execute(query).mappings()))
+def versions_with_ids(connection: sa.Connection, version_ids: Sequence[int]) -> dict[int, Version]:
+    query = sa.select(versions.c.id, *_VERSION_COLUMNS)
+    return dict(
+        _keyed_version(row)
+        for some in batched(version_ids, IDS_PER_QUERY, strict=False)
+        for row in connection.execute(query.where(versions.c.id.in_(some))).mappings()
+    )
 
 
 def voiceprints(connection: sa.Connection, version_ids: Sequence[int]) -> Iterator[tuple[int, bytes]]:
     """(id, bytes) of these versions, in any order, a few in memory at a time."""
-    for first in range(0, len(version_ids), _IDS_PER_QUERY):
-        wanted = versions.c.id.in_(version_ids[first : first + _IDS_PER_QUERY])
+    for some in batched(version_ids, _VOICEPRINTS_PER_QUERY, strict=False):
+        wanted = versions.c.id.in_(some)
         for row in connection.execute(sa.select(versions.c.id, versions.c.voiceprint).where(wanted)).all():
             yield row.id, row.voiceprint
 
@@ -165,7 +191,7 @@ def set_lock(connection: sa.Connection, profile_id: int, lock: Lock) -> None:
 def delete(connection: sa.Connection, profile_ids: Iterable[int]) -> None:
     """Remove these people, and every row about them. Call it inside `Store.erasing`."""
     for profile_id in profile_ids:
-        for table in (audit, challenges, fingerprints, voices, versions):
+        for table in (audit, challenges, fingerprints, memberships, voices, versions):
             connection.execute(table.delete().where(table.c.profile_id == profile_id))
         connection.execute(profiles.delete().where(profiles.c.id == profile_id))
     erasure.rewrite(connection, profiles)
@@ -191,8 +217,8 @@ def _keyed_version(row: sa.RowMapping) -> tuple[int, Version]:
 def _set_current(connection: sa.Connection, profile_id: int, system: str, version_id: int) -> None:
     connection.execute(voices.delete().filter_by(profile_id=profile_id, system=system))
     chosen = sa.select(*versions.c["profile_id", "system", "model", "id"]).filter_by(id=version_id)
-    connection.execute(voices.insert().from_select(list(voices.c), chosen))
-    _advance(connection)
+    connection.execute(voices.insert().from_select(["profile_id", "system", "model", "version_id"], chosen))
+    mark_changed(connection, profile_id)
 
 
 def _advance(connection: sa.Connection) -> None:

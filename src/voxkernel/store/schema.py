@@ -50,7 +50,16 @@ voices = sa.Table(
     sa.Column("system", sa.Text, primary_key=True),
     sa.Column("model", sa.Text, sa.ForeignKey("models.digest"), nullable=False),
     sa.Column("version_id", sa.BigInteger, nullable=False),
-    sa.Index("ix_voices_model", "model", "system", "profile_id"),
+    sa.Column("changed", sa.BigInteger, nullable=False, server_default="0", index=True),  # a generation
+    sa.Column("sketch", ErasableBytes),  # all that a search needs of the voiceprint, if that can be less
+    sa.Index("ix_voices_model", "model", "system", "profile_id", "version_id"),
+)
+
+memberships = sa.Table(
+    "memberships",
+    metadata,
+    sa.Column("group", sa.Text, primary_key=True),
+    sa.Column("profile_id", sa.BigInteger, sa.ForeignKey("profiles.id"), primary_key=True, index=True),
 )
 
 versions = sa.Table(
@@ -67,6 +76,8 @@ versions = sa.Table(
     sa.Column("voiceprint", ErasableBytes, nullable=False),
     sa.Column("model", sa.Text, index=True),
     sa.Column("system", sa.Text),
+    sa.Column("upgrade_model", sa.Text),
+    sa.Column("upgrade_progress", sa.Double),
     sa.UniqueConstraint("profile_id", "number"),
     sqlite_autoincrement=True,  # an id is never used twice, so it names one voiceprint for ever
 )
@@ -85,6 +96,7 @@ audit = sa.Table(
     sa.Column("reason", sa.Text),
     sa.Column("version", sa.Integer),
     sa.Column("caller", sa.Text),
+    sa.Column("group", sa.Text),
 )
 
 fingerprints = sa.Table(
@@ -114,4 +126,12 @@ vocabularies = sa.Table(
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("vocabulary", ErasableBytes, nullable=False),
+)
+
+# The last sounds that were heard from a user of words, so that a mistake can be corrected.
+recent_sounds = sa.Table(
+    "recent_sounds",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("sounds", ErasableBytes, nullable=False),
 )

@@ -35,6 +35,15 @@ class Adaptation(StrEnum):
     SUPERVISED = "supervised"
 
 
+@stored("upgrade")
+@dataclass(frozen=True)
+class Upgrade:
+    """A voiceprint that is being built under a better model."""
+
+    model: str  # its name
+    progress: float  # at 1 it takes over
+
+
 @stored("voice")
 @dataclass(frozen=True, eq=False)
 class Voice:
@@ -50,6 +59,9 @@ class Voice:
     # A pass-phrase's takes as a system for free speech observed them, by its digest: whatever else the
     # name enrols is compared with that.
     as_speech: Mapping[str, Observation] = field(default_factory=dict)
+    # Like `waiting`, but logins that passed the gate.
+    logins: Mapping[str, tuple[Observation, ...]] = field(default_factory=dict)
+    upgrade: Upgrade | None = None  # how far those two have come
 
     @property
     def enrolled(self) -> Voiceprint:

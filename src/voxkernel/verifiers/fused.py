@@ -138,7 +138,7 @@ class Fused:
         for name, part in self.parts.items():
             weights = np.array(part.weights)[scores.conditions]
             if len(at := np.flatnonzero(weights)):
-                (prints, row), (observed, column) = _having(sides, name), _having(tests, name)
+                (prints, row), (observed, column) = having(sides, name), having(tests, name)
                 own = part.verifier.score(
                     prints, observed, np.column_stack([row[side[at]], column[test[at]]])
                 )
@@ -165,7 +165,7 @@ def _flatten(voiceprints: Sequence[Voiceprint]) -> tuple[Batch[Side], Indices]:
     return Batch(s for voiceprint in voiceprints for s in voiceprint.sides), np.c_[ends - counts, ends - 1]
 
 
-def _having(items: Batch[Any], name: str) -> tuple[Batch[Any], Indices]:
+def having(items: Batch[Any], name: str) -> tuple[Batch[Any], Indices]:
     """The items' parts of this name, and where each item's stands among them."""
 
     def build() -> tuple[Batch[Any], Indices]:

@@ -100,12 +100,22 @@ class Normalized:
     ) -> Scores:
         models, tests = Batch.of(voiceprints), Batch.of(observations).column("inner")
         raw = self.inner.score(models.column("inner"), tests, pairs)
-        z = standardize(raw, models.stack("moments")[pairs[:, 0]])
+        own, groups = models.stack("moments")[pairs[:, 0]], models.stack("group")[pairs[:, 0]]
+        return self.normalize(raw, own, groups.astype(np.intp), observations, pairs[:, 1])
+
+    def normalize(
+        self,
+        raw: Scores,
+        moments: Doubles,
+        groups: Indices,
+        observations: Sequence[NormalizedObservation],
+        tests: Indices | int,
+    ) -> Scores:
+        """The inner scores (N,), given each trial's voiceprint's moments and group, and its observation."""
+        z = standardize(raw, moments)
         if self.method == "z":
             return z
-        test_moments = self.test_moments(observations)[
-            pairs[:, 1], models.stack("group")[pairs[:, 0]].astype(np.intp)
-        ]
+        test_moments = self.test_moments(observations)[tests, groups]
         if self.method == "zt":
             return standardize(z, test_moments)
         t = standardize(raw, test_moments)

@@ -1,6 +1,6 @@
 """The routes that answer a question: verify, identify and compare. A rejection is an answer, so it is 200."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
@@ -13,6 +13,7 @@ from voxkernel.system.distributions import Distributions
 from voxkernel.web.backend import Shared
 from voxkernel.web.inputs import CostPreset, Far, Name, Recording, Recordings
 from voxkernel.web.keys import Role
+from voxkernel.web.speakers import InGroup
 
 router = APIRouter(prefix="/v1", tags=["decisions"])
 
@@ -57,7 +58,7 @@ async def verify(
     explain: Annotated[bool, Query(description="Add the scores to expect of owner and strangers.")] = False,
 ) -> Decision | Explained | Verdict:
     """Is this the enrolled person speaking?"""
-    service, policy, trusted = backend.service, backend.settings, request.auth is Role.FULL
+    service, policy, trusted = backend.service, backend.settings, request.auth.role is Role.FULL
     rate = far or policy.far
     if not trusted and (rate > policy.far or cost is not None or explain or allow_repeats):
         raise HTTPException(
@@ -78,7 +79,7 @@ async def verify(
             passphrase=passphrase,
             challenge=challenge,
         )
-        return Explained(**asdict(decision), distributions=expected) if expected else decision
+        return Explained(**vars(decision), distributions=expected) if expected else decision
 
     decision = await backend.work(decide, [clip])
     backend.metrics.count_decision("verify", decision.accepted)
@@ -98,13 +99,16 @@ async def verify(
 async def identify(
     backend: Shared,
     clip: Recording,
+    group: InGroup = None,
     top: Annotated[int, Query(ge=1, le=1000, description="Candidates to list.")] = 5,
     far: Far = None,
     cost: CostPreset = None,
 ) -> Identification:
     """Which enrolled person is speaking, if any? The false-accept rate holds for the whole search."""
     rate = far or backend.settings.far
-    found = await backend.work(lambda: backend.service.identify(clip, top=top, far=rate, cost=cost), [clip])
+    found = await backend.work(
+        lambda: backend.service.identify(clip, group=group, top=top, far=rate, cost=cost), [clip]
+    )
     backend.metrics.count_decision("identify", found.accepted)
     return found
 

@@ -8,14 +8,18 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from voxkernel.service.caller import called_by
 from voxkernel.web.backend import Metrics
-from voxkernel.web.keys import Keys, Role
+from voxkernel.web.keys import Grant, Keys, Role
 from voxkernel.web.problems import response_to
 from voxkernel.web.settings import Settings
 
 _PUBLIC = re.compile(r"/|/healthz|/openapi\.json|/page/[\w.-]+")
 _VERIFY = re.compile(r"/v1/speakers/[^/]+/(verify|challenge)")
+# Each of these shows a key that is limited to a group nobody else. Words and metrics know no groups.
+_IN_A_GROUP = re.compile(
+    r"/v1/(speakers(/[^/]+(/(enroll|adapt|verify|challenge|rollback|unlock))?)?"
+    r"|identify|timeline|listen|compare|groups|audit|check|takes/check|settings)"
+)
 
 
 class Gate:
@@ -27,31 +31,34 @@ class Gate:
         metrics.in_progress.set_function(lambda: self._inside)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
+        if scope["type"] in ("http", "websocket"):
             # Route on the path as it was sent, so that a name may hold a slash, written %2F.
             scope["path"] = scope["raw_path"].decode("latin-1")
         if scope["type"] != "http" or _PUBLIC.fullmatch(scope["path"]):
             return await self._app(scope, receive, send)
         headers = Headers(scope=scope)
-        scope["auth"] = self._role(headers, scope["path"])
+        scope["auth"] = grant = self._grant(headers, scope["path"])
         self._check_size(int(headers.get("content-length", 0)))
         if self._inside >= self._settings.max_queue:
             raise HTTPException(429, "The server is busy. Try again in a moment.", {"Retry-After": "1"})
         self._inside += 1
         try:
-            with called_by("api-key" if scope["auth"] is Role.FULL else "verify-key"):
+            with grant.acting():
                 return await self._app(scope, self._limited(receive), send)
         finally:
             self._inside -= 1
 
-    def _role(self, headers: Headers, path: str) -> Role:
-        role = self._keys.role_of(headers.get("authorization", ""))
-        if role is None:
+    def _grant(self, headers: Headers, path: str) -> Grant:
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        grant = self._keys.grant_of(key)
+        if grant is None or scheme.lower() != "bearer":
             message = "The key is missing or wrong. Send the header `Authorization: Bearer KEY`."
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
-        if role is Role.VERIFY_ONLY and not _VERIFY.fullmatch(path):
+        if grant.role is Role.VERIFY_ONLY and not _VERIFY.fullmatch(path):
             raise HTTPException(403, "This key can only verify. Use the server's full key.")
-        return role
+        if grant.group is not None and not _IN_A_GROUP.fullmatch(path):
+            raise HTTPException(403, "A key that is limited to a group cannot do this. Use the full key.")
+        return grant
 
     def _check_size(self, size: int) -> None:
         if size > (limit := self._settings.max_megabytes) * 2**20:
@@ -81,7 +88,7 @@ class Gate:
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": (
-        "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "default-src 'self'; media-src blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
         "require-trusted-types-for 'script'"
     ),
     "Cross-Origin-Opener-Policy": "same-origin",
