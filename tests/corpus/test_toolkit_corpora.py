@@ -209,10 +209,11 @@ def test_a_manifests_faults_are_named_by_line(write, line, cause):
     [
         ("supervisions.jsonl", lines(SPOKEN), "without their recordings"),
         ("m.json", '{\n "a": {"wav": "a.wav"}\n}', "one object on each line"),
+        ("m.json", '[{"audio_filepath": "a.wav", "label": "s"}]', "one object on each line"),
         ("m.jsonl", lines({"audio_filepath": "a.wav", "text": "hi"}), "fields for path and speaker"),
         ("m.jsonl.gz", gzip.compress(b"{}" * 999)[:-20], "cannot unpack"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_what_is_no_manifest_says_why(write, name, content, cause):
     with pytest.raises(BadList, match=cause):
@@ -222,7 +223,7 @@ def test_what_is_no_manifest_says_why(write, name, content, cause):
 def test_speechbrains_times_are_samples_at_each_files_own_rate(write, write_wav, tmp_path):
     for rate in (8000, 44_100):
         write_wav(tmp_path / f"s/{rate}.wav", np.zeros(100), rate)
-    rows = "s/a,60.0,$data_root/s/8000.wav,4000,8000,s\ns/b,9.0,s/44100.wav,44100,88200,s\n"
+    rows = "s/a,60.0,$data_root/s/8000.wav,4000,8000,s\ns/b,9.0,s/44100.wav,44.100,88.200,s\n"
     rows += "c,9.0,s/8000.wav,0,0,s\n"
     table = write("train.csv", "ID,duration,wav,start,stop,spk_id\n" + rows)
     assert [(u.clip.start, u.clip.end) for u in read_corpus(table)] == [(0.5, 1), (1, 2), (0, None)]
@@ -232,8 +233,9 @@ def test_speechbrains_times_are_samples_at_each_files_own_rate(write, write_wav,
 
 def test_a_stop_in_seconds_stays_so_and_samples_are_never_taken_for_hours(write):
     write("a.wav")
-    [utterance] = read_corpus(write("list.csv", "ID,duration,wav,start,stop,spk_id\nu,3,a.wav,2,5,s\n"))
-    assert (utterance.clip.start, utterance.clip.end) == (2, 5)
+    for times in ("2,5", "2.000,5.000"):
+        [one] = read_corpus(write("list.csv", f"ID,duration,wav,start,stop,spk_id\nu,3,a.wav,{times},s\n"))
+        assert (one.clip.start, one.clip.end) == (2, 5)
     with pytest.raises(BadList, match=r"line 2: .*start_sample"):
         read_corpus(write("list.csv", "path,speaker,start,end\na.wav,s,8000,32000\n"))
 

@@ -70,6 +70,11 @@ def test_two_columns_that_could_be_the_score_draw_a_question(write, key, header,
         read_scores(path, key, score_column=9)
 
 
+def test_a_label_is_never_taken_for_a_score_that_cannot_be_read(write, key):
+    with pytest.raises(BadList, match="expected"):
+        read_scores(write("scores", text("{m} {t} {n} {s}x")), key)
+
+
 def test_a_number_in_a_name_is_not_a_rival_of_the_score(write):
     key = read_trials(write("key", "m\ttake 3\ttarget\nm\ttake 4\tnontarget\n"))
     assert read_scores(write("scores", "m take 4 -1.5\nm take 3 2.5\n"), key).scores.tolist() == [2.5, -1.5]

@@ -97,7 +97,9 @@ def _survey(channels: list[Samples], rate: int) -> tuple[list[_Contour], list[in
 
 
 def _loudest(channels: list[Samples], contours: list[_Contour]) -> int:
-    return int(np.argmax([contour.top_db for contour in contours] or [np.ptp(each) for each in channels]))
+    return int(
+        np.argmax([contour.top_db for contour in contours] or [float(np.ptp(each)) for each in channels])
+    )
 
 
 def _contour(samples: Samples, rate: int) -> _Contour:

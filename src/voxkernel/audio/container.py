@@ -198,7 +198,7 @@ def _check_packets(parts: list[View], sound: Sound, name: str) -> None:
         with _open(part.rewound(), name) as container:
             ticks = {stream.index: float(stream.time_base or 0) for stream in container.streams.audio}
             for packet in _packets(container, *container.streams.audio):
-                track = packet.stream.index
+                track = packet.stream_index
                 seconds[track] += min((packet.duration or 0) * ticks[track], _LONGEST_PACKET_SECONDS)
                 if seconds[track] > limit:
                     check_length(seconds[track], sound.rate, sound.channels, name)

@@ -58,6 +58,12 @@ def number(cell: str) -> float:
         return math.nan
 
 
+def count(cell: str) -> float:
+    """A whole number, perhaps with its thousands set apart; NaN if the cell is anything else."""
+    value = number(re.sub(r"\D", "", cell) if re.fullmatch(r"\d{1,3}([.,' ]\d{3})+", cell) else cell)
+    return value if value.is_integer() else math.nan
+
+
 def seconds(cell: str) -> float:
     """Seconds from "83.5", "1:23.5" or "0:01:23.5"; NaN if the cell is anything else."""
     if not re.fullmatch(r"(\d{1,4}:){0,2}[^:-][^:]*", cell):

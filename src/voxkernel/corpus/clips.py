@@ -15,6 +15,7 @@ from voxkernel.corpus.cells import (
     SEXES,
     SIDES,
     UNSTATED,
+    count,
     number,
     seconds,
     split_side,
@@ -106,8 +107,8 @@ class ClipFinder:
         self, line: int, clip: Clip, cells: Mapping[str, str]
     ) -> tuple[float | None, float | None]:
         """Seconds. As in SpeechBrain, a stop that equals the start means the end of the file."""
-        first, last = number(cells.get("start_sample", "0")), number(cells.get("end_sample", "-1"))
-        if not (0 <= first < math.inf and -1 <= last < math.inf):
+        first, last = count(cells.get("start_sample", "0")), count(cells.get("end_sample", "-1"))
+        if not (first >= 0 and last >= -1):
             self.faults.add(self.path, line, "the start or the stop is no count of samples. Correct it.")
             return None, None
         if clip.source not in self._rates:

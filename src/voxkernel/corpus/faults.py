@@ -2,6 +2,7 @@
 
 import logging
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import Self
@@ -23,11 +24,11 @@ def warn_of_case(names: Iterable[str], what: str, path: str | os.PathLike[str]) 
     """`Ann` is not `ann`, but is more often a slip than somebody else."""
     spellings: dict[str, list[str]] = {}
     for name in dict.fromkeys(names):
-        spellings.setdefault(name.casefold(), []).append(name)
+        spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), []).append(name)
     if alike := [" and ".join(map(quote, same)) for same in spellings.values() if len(same) > 1]:
         more = f" (and {len(alike) - _MAX_WARNED:,} more)" * (len(alike) > _MAX_WARNED)
         log.warning(
-            "Warning: %s: the %ss %s%s differ only in case, and are kept apart. "
+            "Warning: %s: the %ss %s%s differ only in case or form, and are kept apart. "
             "If they are one, spell them alike.",
             *(os.fspath(path), what, "; ".join(alike[:_MAX_WARNED]), more),
         )

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -20,9 +21,9 @@ _ALWAYS = dict.fromkeys(("start", "end", "channel"), "")  # though the first row
 
 
 def is_manifest(sample: Iterable[str]) -> bool:
-    """Whether the first of these lines that holds anything begins a JSON object."""
+    """Whether the first of these lines that holds anything begins JSON."""
     first = next(filter(None, map(str.strip, sample)), "")
-    return first.startswith("{") and first[1:].lstrip()[:1] in ('"', "")
+    return re.match(r'\[?\s*\{\s*("|$)|\[$', first) is not None
 
 
 def manifest_rows(
@@ -54,8 +55,8 @@ def _records(path: Path, lines: Iterable[str], faults: Faults) -> Iterator[tuple
             record = None
         if isinstance(record, dict):
             yield line, record
-        elif text.strip() == "{":
-            raise BadList(f"{path}, line {line}: this JSON spans lines. Write one object on each line.")
+        elif text.strip() == "{" or text.lstrip().startswith("["):
+            raise BadList(f"{path}, line {line}: is JSON, but not JSON lines. Write one object on each line.")
         else:
             faults.add(path, line, "is not a whole JSON object. Write one on each line.")
 

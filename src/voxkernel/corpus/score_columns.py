@@ -5,6 +5,7 @@ four statistics. Others add the score to a whole line of the key.
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
 from itertools import combinations
@@ -13,6 +14,9 @@ from voxkernel.corpus.cells import DECISIONS, KEY_WORDS, LABELS, SIDES, loose_na
 from voxkernel.corpus.layouts import SEPARATORS
 
 _CLASSES = {*LABELS, *KEY_WORDS, "2"}
+_DECIMAL = re.compile(
+    r"\W?\d+[.,]\d"
+)  # or one with a slip after it, which must not leave a label as the score
 _MOST = 0.8  # of a column's cells say what it is; the rest are faults, or a title
 _NAME_COLUMNS = 6  # the model and the test are among the first so many
 _WESPEAKER_STATISTICS = 4
@@ -84,7 +88,7 @@ def _score_columns(columns: Sequence[Sequence[str]], among: list[int]) -> list[i
     numbers = [at for at in among if _holds(columns[at], _is_number, 0.5)]
     scores = (
         [at for at in numbers if not _holds(columns[at], _CLASSES.__contains__, 1)]
-        or [at for at in numbers if "." in "".join(columns[at])]
+        or [at for at in among if _holds(columns[at], lambda cell: bool(_DECIMAL.match(cell)), 0.5)]
         or numbers
     )
     if scores[:1] == [2] and len(scores) > 2 and 3 not in scores:

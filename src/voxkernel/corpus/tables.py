@@ -3,15 +3,15 @@
 import csv
 import os
 from array import array
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
-from voxkernel.arrays import Indices, Mask
-from voxkernel.corpus.cells import number
+from voxkernel.arrays import Doubles, Indices, Mask
+from voxkernel.corpus.cells import count, number
 from voxkernel.corpus.faults import Faults, quote, warn_of_case
 from voxkernel.corpus.layouts import Form, Layout, find_layout, heading_key, name_columns
 from voxkernel.corpus.manifests import is_manifest, manifest_rows
@@ -127,11 +127,12 @@ def _counts_samples(columns: dict[str, Column], layout: Layout) -> bool:
     headings = dict(zip(map(heading_key, layout.header or ()), layout.columns, strict=False))
     if "duration" not in headings or (headings.get("start"), headings.get("stop")) != ("start", "end"):
         return False
-    start, stop, duration = (
-        np.array([number(cell) for cell in column.values])[column.codes]
-        for column in (columns["start"], columns["end"], columns[headings["duration"]])
-    )
-    if (np.abs(np.modf([start, stop])[0]) > 0).any():
+
+    def read(name: str, parse: Callable[[str], float]) -> Doubles:
+        return np.array([parse(cell) for cell in columns[name].values])[columns[name].codes]
+
+    duration, start, stop = read(headings["duration"], number), read("start", count), read("end", count)
+    if (read("end", number) <= read("start", number) + duration + 1).all() and stop.any():
         return False
     return bool((stop > start + _SECONDS_AT_MOST * duration).any() or not stop.any())
 
