@@ -295,6 +295,12 @@ def test_bare_names_are_found_under_the_root(write, tmp_path, enroll, trials, si
         read_experiment(*lists, root=tmp_path)
 
 
+@pytest.mark.parametrize("line", ["LA_1 LA_A1,LA_A2", "LA_1 LA_A1.flac,LA_A2.flac"])
+def test_a_comma_between_two_recordings_parts_no_columns(write, line):
+    files = [Clip(write(f"LA_A{number}.flac")) for number in (1, 2)]
+    assert read_experiment(write("trn", line), write("trials", "LA_1 LA_A1")).enrolments == [files]
+
+
 def test_a_tree_holds_headerless_audio_but_not_a_model(write, tmp_path):
     calls = [write("ann/1.ulaw"), write("ann/2.vox", b"\x08\x80" * 20)]
     write("model.vox", b'\x40\0\0\0\0\0\0\0{"__metadata__":')

@@ -207,8 +207,8 @@ def _try(rows: _Rows, layout: Layout, form: Form) -> _Match | None:
 
 
 def _recognised(layout: Layout, cells: list[str]) -> bool:
-    if layout.separator == "," and " " in cells[0] and split_side(cells[0])[1]:
-        return False  # NIST's "model f a.sph:A,b.sph:B"
+    if layout.separator == "," and _lists_recordings(cells, layout):
+        return False
     fitted = layout.fit(cells)
     if fitted is None:
         return False
@@ -220,6 +220,13 @@ def _recognised(layout: Layout, cells: list[str]) -> bool:
     if "label" in row and "column3" in row and layout.columns.index("label") > 2 and answer not in KEY_WORDS:
         return False
     return all(_RECOGNISERS.get(name, bool)(cell) or name.startswith("column") for name, cell in row.items())
+
+
+def _lists_recordings(cells: list[str], layout: Layout) -> bool:
+    """Whether the commas are those of NIST's "model f a.sph:A,b.sph:B" or ASVspoof's "model LA_1,LA_2"."""
+    _, space, last = cells[0].rpartition(" ")
+    alike = is_audio_name(last) or _shape(last) == _shape(cells[-1])
+    return bool(space) and bool(split_side(last)[1] or ("path" in layout.columns and alike))
 
 
 def _is_title(cells: list[str], rows: _Rows, form: Form) -> bool:

@@ -2,10 +2,8 @@
 
 import math
 import os
-import warnings
 from collections.abc import Sequence
 from itertools import cycle
-from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -16,9 +14,8 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from voxkernel.arrays import Doubles, Scores
-from voxkernel.errors import BadRequest
 from voxkernel.experiments.results import Evaluation
-from voxkernel.outputs import atomic_path
+from voxkernel.outputs import save_plot
 from voxkernel.scoring.metrics import Cost, Detection
 from voxkernel.words.checking import Check
 
@@ -149,23 +146,12 @@ def _figure(axes: Axes) -> Figure:
     return axes.figure
 
 
-FORMATS = ("png", "svg", "pdf")
 MAX_WORDS = 60  # a larger vocabulary shows those most like another word
 _RIGHT, _WRONG = "#00604a", "#b3001b"
 
 
 def save_confusion_plot(check: Check, path: str | os.PathLike[str]) -> None:
-    kind = Path(path).suffix[1:].lower()
-    if kind not in FORMATS:
-        raise BadRequest(f"{path}: a plot's name must end in .png, .svg or .pdf.")
-    # An SVG keeps its text as text, so a browser draws the scripts that matplotlib's font lacks.
-    with (
-        warnings.catch_warnings(),
-        matplotlib.rc_context({"svg.fonttype": "none"}),
-        atomic_path(path) as file,
-    ):
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        confusion_plot(check).savefig(file, format=kind, dpi=120)
+    save_plot(confusion_plot(check), path)
 
 
 def confusion_plot(check: Check) -> Figure:

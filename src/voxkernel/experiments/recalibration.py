@@ -10,8 +10,10 @@ import numpy as np
 from voxkernel.arrays import Pairs, groups
 from voxkernel.corpus.enrolments import Experiment, read_experiment
 from voxkernel.corpus.tables import ListPath
-from voxkernel.errors import BadList, CorpusTooSmall
+from voxkernel.corpus.vector_files import VectorSource
+from voxkernel.errors import BadList, BadRequest, CorpusTooSmall
 from voxkernel.experiments.trials import run_trials
+from voxkernel.experiments.vectors import vector_trials
 from voxkernel.scoring.bootstrap import link_speakers
 from voxkernel.scoring.calibration import TRIALS_PER_SPEAKER_PAIR, smallest_far
 from voxkernel.scoring.metrics import cllr
@@ -77,6 +79,7 @@ def calibrate(
     far: float = DEFAULT_FAR,
     tests: ListPath | None = None,
     root: ListPath | None = None,
+    vectors: VectorSource | None = None,
     encoding: str | None = None,
     channel: int | None = None,
     jobs: int | None = None,
@@ -85,15 +88,23 @@ def calibrate(
     """Refit each condition that has trials enough to support `far`; the others stay as they are.
 
     With a `store`, it is that store's model that is calibrated, and the store keeps the result.
+    With `vectors`, the lists name those embeddings, and `model` is one that was trained on such.
     Trials that the key calls spoofs are left out.
     """
-    experiment = read_experiment(enroll, trials, tests=tests, root=root, encoding=encoding, spoofs=False)
+    lookup = None
+    if vectors is None:
+        experiment = read_experiment(enroll, trials, tests=tests, root=root, encoding=encoding, spoofs=False)
+    elif store:
+        raise BadRequest("A store decides on audio, so --vectors cannot calibrate it. Use -o.")
+    else:
+        model = load_model(model)
+        lookup, experiment = vector_trials(model, enroll, trials, vectors, encoding=encoding, spoofs=False)
     if experiment.trials.labels is None:
         raise BadList(f"{trials}: has no labels. Calibration needs target or nontarget on each line.")
     with Store(store) if store else nullcontext() as opened:
         registry = Registry(opened, model) if opened else None
         model = registry.in_use() if registry else load_model(model)
-        run = run_trials(model.system(), experiment, channel=channel, jobs=jobs, progress=progress)
+        run = run_trials(lookup or model.system(), experiment, channel=channel, jobs=jobs, progress=progress)
         labels, speakers = experiment.trials.labels[run.usable], _speakers(experiment)[run.usable]
         labelled = LabelledScores(run.scores, labels, speakers, np.zeros(len(labels), np.intp))
         system, refits = _refit(model.system(), labelled, far, trials)
