@@ -1,6 +1,5 @@
 """The statistics of a 512 x 48 mixture, and training one."""
 
-import re
 import tempfile
 import warnings
 from dataclasses import replace
@@ -11,7 +10,7 @@ from pathlib import Path
 import kaldiio
 import numpy as np
 
-from benchmarks import kaldi, workload
+from benchmarks import kaldi, kaldi_files, workload
 from benchmarks.harness import Result, compare, cpu_seconds
 from voxkernel.models.gmm import Stats, accumulate, log_likelihoods
 from voxkernel.models.ubm import UbmSettings, train_ubm
@@ -88,13 +87,7 @@ def training(utterances):
 
 
 def against_kaldi(gmm, utterances, folder):
-    def matrix(rows):
-        return "[\n" + "\n".join(" ".join(map(str, row)) for row in rows) + " ]"
-
-    (folder / "text.ubm").write_text(
-        f"<DiagGMM> <WEIGHTS> [ {' '.join(map(str, gmm.weights))} ] <MEANS_INVVARS> "
-        f"{matrix(gmm.means / gmm.variances)} <INV_VARS> {matrix(1 / gmm.variances)} </DiagGMM>\n"
-    )
+    (folder / "text.ubm").write_text(kaldi_files.ubm_text(gmm))
     kaldiio.save_ark(str(folder / "in.ark"), {str(i): frames for i, frames in enumerate(utterances)})
     call = partial(kaldi.call, folder)
     call("gmm-global-copy", "text.ubm", "ubm")
@@ -105,8 +98,8 @@ def against_kaldi(gmm, utterances, folder):
 
     def check(found, _):
         call("gmm-global-sum-accs", "--binary=false", "text.sums", "sums")
-        parts = re.findall(r"\[(.*?)\]", (folder / "text.sums").read_text(), re.DOTALL)
-        count, first, second = (np.array(part.split(), float).reshape(COMPONENTS, -1) for part in parts)
+        parts = kaldi_files.arrays(folder / "text.sums")
+        count, first, second = (part.reshape(COMPONENTS, -1) for part in parts)
         # Kaldi misplaces a frame whose first and last selected Gaussians are 29 apart: 1 in 500.
         check_statistics(found, Stats(count[:, 0], first, second), tolerance=3e-3)
 

@@ -59,7 +59,13 @@ def stored_class(tag: str) -> type[Any] | None:
         from importlib.metadata import entry_points
 
         for plugin in entry_points(group=PLUGIN_GROUP):
-            plugin.load()
+            try:
+                plugin.load()
+            except Exception as error:  # whatever its module raises
+                raise BadArchive(
+                    f"The plug-in {plugin.name!r} ({plugin.value}) cannot be imported: {error!r}. "
+                    "Mend it, or uninstall it."
+                ) from error
     return _classes.get(tag)
 
 

@@ -96,3 +96,19 @@ def test_frames_and_vectors_are_the_models_own(tmp_path, shared):
         np.testing.assert_allclose(
             dict(kaldiio.load_ark(str(tmp_path / "out.ark")))["x"], expected, atol=1e-4
         )
+
+
+def test_any_corpus_is_taken_with_its_own_ids_channels_and_times(tmp_path, samples):
+    call = write_wav(tmp_path / "audio/call.wav", np.column_stack([samples, samples[::-1]]))
+    (kaldi := tmp_path / "data").mkdir()
+    (kaldi / "wav.scp").write_text(f"call {call}\n")
+    (kaldi / "segments").write_text("ann-1 call 0 1 0\nbob-1 call 1 2 1\n")
+    (kaldi / "utt2spk").write_text("ann-1 ann\nbob-1 bob\n")
+    rows = "audio/call.wav,ann,1,0,1,ann-1\naudio/call.wav,bob,2,1,2,bob-1\n"
+    (tmp_path / "manifest.csv").write_text(f"path,speaker,channel,start,end,utterance\n{rows}")
+    expected = kaldi_features((samples[::-1][16000:32000], 16000), "mfcc")
+    for corpus in kaldi, kaldi / "wav.scp", tmp_path / "manifest.csv", tmp_path:
+        export_features(corpus, tmp_path / "out.npz", kind="mfcc")
+        with np.load(tmp_path / "out.npz") as saved:
+            assert list(saved) == ["ann-1", "bob-1"]
+            np.testing.assert_allclose(saved["bob-1"], expected, atol=1e-3)

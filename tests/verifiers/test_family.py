@@ -7,6 +7,8 @@ from sklearn.svm import SVC
 from voxkernel import archive
 from voxkernel.arrays import total
 from voxkernel.embedders.glds import GldsSettings
+from voxkernel.embedders.ivector import IvectorSettings
+from voxkernel.embedders.lda import LdaSettings
 from voxkernel.embedders.projection import NapSettings, WhiteningSettings
 from voxkernel.embedders.supervector import FisherSettings, SupervectorSettings
 from voxkernel.kernels.vectors import Polynomial, Rbf
@@ -17,14 +19,20 @@ from voxkernel.verifiers import protocol
 from voxkernel.verifiers.cosine import CosineSettings
 from voxkernel.verifiers.frame_svm import FrameSvmSettings
 from voxkernel.verifiers.mixtures import MAX_FRAMES, FrameSample, GmmMlSettings, GmmUbmSettings, mean_shift
+from voxkernel.verifiers.normalized import NormalizationSettings
+from voxkernel.verifiers.plda import PldaSettings
 from voxkernel.verifiers.protocol import score_all
 from voxkernel.verifiers.score_space import ScoreSpaceSettings, _rates, score_vectors
 from voxkernel.verifiers.svm import SvmSettings
+from voxkernel.verifiers.svm_cohort import with_rounded_cohort
 
 UBM, NAP = UbmSettings(components=4), NapSettings(rank=2)
 SUPERVECTOR = SupervectorSettings(ubm=UBM)
 FAMILY = {
     "cosine": CosineSettings(embedder=SUPERVECTOR, projection=WhiteningSettings(dimensions=20)),
+    "ivector-plda": PldaSettings(embedder=IvectorSettings(ubm=UBM, rank=12)),
+    "glds-plda": PldaSettings(embedder=GldsSettings(), projection=NAP),
+    "lda-cosine": CosineSettings(embedder=SUPERVECTOR, projection=LdaSettings()),
     "gmm-svm": SvmSettings(embedder=SUPERVECTOR, projection=NAP, impostors=100),
     "gmm-svm-rbf": SvmSettings(embedder=SUPERVECTOR, projection=NAP, impostors=100, kernel=Rbf()),
     "glds": SvmSettings(
@@ -115,10 +123,20 @@ def test_the_svm_matches_libsvm_on_raw_vectors(name, background, say):
     verifier = FAMILY[name].train(background)
     target, *tests = (verifier.observe(say(speaker, 0)) for speaker in range(6))
     kernel = {"kernel": "rbf", "gamma": verifier.kernel.gamma} if "rbf" in name else {"kernel": "linear"}
-    rows = np.vstack([target.mean, verifier.impostors])
+    rows = np.vstack([target.mean, verifier.impostors.rows])
     reference = SVC(C=verifier.c, tol=1e-6, **kernel).fit(rows, np.arange(len(rows)) == 0)
     scores = score_all(verifier, [verifier.enroll([target])], tests)[0]
     np.testing.assert_allclose(scores, reference.decision_function([x.mean for x in tests]), atol=1e-3)
+
+
+@pytest.mark.parametrize(("name", "method"), [("glds", "t"), ("gmm-svm", "zt"), ("gmm-svm-rbf", "s")])
+def test_rounding_an_svms_cohort_hardly_moves_its_scores(name, method, background, cohort, say):
+    exact = NormalizationSettings(method=method, size=40).train(FAMILY[name].train(background), cohort)
+    small = archive.unpack(archive.pack(with_rounded_cohort(exact)), object, source="test")
+    first, second = ([exact.observe(say(speaker, take)) for speaker in range(10)] for take in range(2))
+    found, expected = (score_all(one, [one.enroll([x]) for x in first], second) for one in (small, exact))
+    np.testing.assert_allclose(found, expected, atol=0.02, rtol=0.005)
+    assert len(archive.pack(small.voiceprints)) < len(archive.pack(exact.voiceprints)) / 3
 
 
 def test_a_sample_of_frames_is_bounded_and_even():

@@ -18,6 +18,7 @@ from voxkernel.cli.common import (
     note,
     show,
 )
+from voxkernel.cli.lists import EncodingOption
 from voxkernel.errors import BadRequest
 
 EnrollOption = Annotated[
@@ -29,6 +30,10 @@ TestsOption = Annotated[
 ]
 RootOption = Annotated[
     Path | None, typer.Option(metavar="FOLDER", help="Where relative paths start. Default: beside the list.")
+]
+VectorsOption = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="Embeddings (.ark, .scp or .npz) in place of the audio. Repeatable."),
 ]
 
 
@@ -46,6 +51,7 @@ def score(
             metavar="none|unsupervised|supervised", help="Let models learn from their trials, in order."
         ),
     ] = "none",
+    vectors: VectorsOption = None,
     decisions: Annotated[
         bool, typer.Option("--decisions", help="Add accept or reject to each line.")
     ] = False,
@@ -54,6 +60,7 @@ def score(
     tests: TestsOption = None,
     root: RootOption = None,
     channel: ChannelOption = None,
+    encoding: EncodingOption = None,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
@@ -62,17 +69,19 @@ def score(
     from voxkernel.experiments.trials import score
     from voxkernel.outputs import check_writable
 
-    check_writable(output, inputs=[trials, enroll, model])
+    check_writable(output, inputs=[trials, enroll, model, *(vectors or ())])
     scored = score(
         enroll,
         trials,
         model=model,
         passphrase=passphrase,
         adapt=adapt,
+        vectors=vectors,
         decisions=decisions,
         far=far,
         cost=cost,
         channel=channel,
+        encoding=encoding,
         jobs=jobs,
         scheduler=scheduler,
         tests=tests,
@@ -82,7 +91,10 @@ def score(
     text = f"Wrote {len(scored.scores):,} scores to {output}."
     if scored.unusable:
         text += f" Unusable files: {len(scored.unusable)}."
-    show({"scores": output, "trials": len(scored.scores), "unusable": scored.unusable}, text, as_json=as_json)
+    if not scored.calibrated:
+        text += " They are plain cosines: `train --vectors` makes a model that gives likelihood ratios."
+    summary = {"trials": len(scored.scores), "unusable": scored.unusable, "calibrated": scored.calibrated}
+    show({"scores": output, **summary}, text, as_json=as_json)
 
 
 def calibrate(
@@ -100,6 +112,7 @@ def calibrate(
     tests: TestsOption = None,
     root: RootOption = None,
     channel: ChannelOption = None,
+    encoding: EncodingOption = None,
     jobs: JobsOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -118,7 +131,16 @@ def calibrate(
     if output:
         check_writable(output, inputs=[trials, enroll], may_replace="model")
     result = calibrate(
-        enroll, trials, model=model, store=store, far=far, tests=tests, root=root, channel=channel, jobs=jobs
+        enroll,
+        trials,
+        model=model,
+        store=store,
+        far=far,
+        tests=tests,
+        root=root,
+        channel=channel,
+        encoding=encoding,
+        jobs=jobs,
     )
     if output:
         result.model.save(output)
@@ -130,7 +152,9 @@ def calibrate(
 
 
 def features(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Audio files, or folders of them.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Audio files, folders, or corpora as for `train`.")
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT", help="A Kaldi .ark or an .npz.")],
     kind: Annotated[
         Literal["plp", "mfcc", "frames", "vector"],
@@ -138,6 +162,7 @@ def features(
     ],
     model: ModelOption = None,
     channel: ChannelOption = None,
+    encoding: EncodingOption = None,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
     skip_unusable: Annotated[
@@ -154,6 +179,7 @@ def features(
         kind=kind,
         model=model,
         channel=channel,
+        encoding=encoding,
         jobs=jobs,
         scheduler=scheduler,
         skip_unusable=skip_unusable,

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from voxkernel.cli.common import JobsOption, JsonOption, SchedulerOption, show
+from voxkernel.cli.lists import EncodingOption
+from voxkernel.cli.scoring import VectorsOption
 
 
 def recipes(
@@ -35,6 +37,10 @@ def train(
     dev: Annotated[
         Path | None, typer.Option(metavar="CORPUS", help="Other speakers, for calibration.")
     ] = None,
+    domain: Annotated[
+        Path | None, typer.Option(metavar="CORPUS", help="Unlabelled audio, or vectors, to adapt PLDA to.")
+    ] = None,
+    vectors: VectorsOption = None,
     base: Annotated[
         Path | None,
         typer.Option("--model", metavar="BASE", help="Add to this model: its other systems are kept."),
@@ -46,6 +52,7 @@ def train(
         str | None, typer.Option(metavar="wespeaker|3d-speaker", help="The network's front end.")
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="In place of the recipe's seed.")] = None,
+    encoding: EncodingOption = None,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
@@ -54,16 +61,19 @@ def train(
     from voxkernel.outputs import check_writable
     from voxkernel.training.train import train
 
-    check_writable(output, may_replace="model")
+    check_writable(output, inputs=[corpus, cohort, dev, domain, *(vectors or ())], may_replace="model")
     model = train(
         recipe,
         corpus,
         cohort=cohort,
         dev=dev,
+        domain=domain,
+        vectors=vectors,
         model=base,
         onnx=onnx,
         preset=preset,
         seed=seed,
+        encoding=encoding,
         jobs=jobs,
         scheduler=scheduler,
     )
@@ -91,6 +101,7 @@ def train_network(
         Path | None, typer.Option(metavar="CORPUS", help="Real noises to put behind the speech.")
     ] = None,
     steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="Batches to learn from.")] = None,
+    encoding: EncodingOption = None,
     jobs: JobsOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -101,5 +112,5 @@ def train_network(
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("voxkernel.training").setLevel(logging.INFO)
-    train_network(corpus, output, noise=noise or (), steps=steps, jobs=jobs)
+    train_network(corpus, output, noise=noise or (), steps=steps, encoding=encoding, jobs=jobs)
     show({"network": output}, f"Wrote {output} ({output.stat().st_size / 1e6:.1f} MB).", as_json=as_json)

@@ -43,6 +43,7 @@ class TrainingSet:
     seed: int
     runner: Runner
     name: str  # of the part being trained
+    domain: Sequence[Example] = ()  # unlabelled recordings from where the model will be used
 
     @property
     def speakers(self) -> Indices:

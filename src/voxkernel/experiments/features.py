@@ -1,7 +1,6 @@
 """Export features for other tools, as a Kaldi archive or a NumPy .npz."""
 
 import os
-import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,9 +13,8 @@ import numpy as np
 from voxkernel.arrays import Floats, Frames
 from voxkernel.audio.decode import WIDE_RATE, as_clip, read_pieces
 from voxkernel.audio.recording import Audio, Clip
-from voxkernel.corpus.cells import composed
-from voxkernel.corpus.faults import Faults, quote
-from voxkernel.corpus.folders import audio_files
+from voxkernel.corpus.faults import quote
+from voxkernel.corpus.recordings import NOT_IN_KEYS, read_recordings
 from voxkernel.corpus.tables import ListPath
 from voxkernel.errors import BadRequest, TooLittleSpeech, UnusableAudio
 from voxkernel.frontend.pipeline import FrontEnd
@@ -28,7 +26,6 @@ if TYPE_CHECKING:
     from voxkernel.system.model import ModelSource
 
 Kind = Literal["plp", "mfcc", "frames", "vector"]
-_NOT_IN_KEYS = re.compile(r"[\s/\\\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def export_features(
@@ -37,6 +34,7 @@ def export_features(
     *,
     kind: Kind,
     model: ModelSource = None,
+    encoding: str | None = None,
     channel: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -44,12 +42,12 @@ def export_features(
 ) -> tuple[dict[str, tuple[int, ...]], list[str]]:
     """Write an array for each recording. Returns each key's shape, and why any were skipped.
 
-    `files` are audio files and folders of them, or a mapping from your own keys to audio. "plp" and "mfcc"
+    `files` are audio files, folders and corpora, or a mapping from your own keys to audio. "plp" and "mfcc"
     are Kaldi's default features of every frame; "frames" and "vector" are what the model makes of the speech.
     """
     if Path(output).suffix.lower() not in (".ark", ".npz"):
         raise BadRequest(f"{output}: cannot tell the format. End the name in .ark (Kaldi) or .npz (NumPy).")
-    clips = {key: as_clip(audio, channel) for key, audio in _keyed(files).items()}
+    clips = {key: as_clip(audio, channel) for key, audio in _keyed(files, encoding).items()}
     attempt = partial(_attempt, _extractor(kind, model))
     shapes, refusals = {}, []
     if any(hasattr(clip.source, "read") for clip in clips.values()):
@@ -98,37 +96,16 @@ def _attempt(extract: Callable[[Clip], Floats], clip: Clip) -> Floats | Unusable
         return type(refusal)(str(refusal))  # without the traceback, which holds on to the samples
 
 
-def _keyed(files: ListPath | Sequence[ListPath] | Mapping[str, Audio]) -> Mapping[str, Audio]:
+def _keyed(
+    files: ListPath | Sequence[ListPath] | Mapping[str, Audio], encoding: str | None
+) -> Mapping[str, Audio]:
     if not files:
         raise BadRequest("There is nothing to export. Give at least one audio file.")
     if isinstance(files, Mapping):
-        if bad := [key for key in files if not key or _NOT_IN_KEYS.search(key)]:
+        if bad := [key for key in files if not key or NOT_IN_KEYS.search(key)]:
             raise BadRequest(f"{quote(bad[0])} cannot be a key. Use a name without spaces or slashes.")
         return files
-    paths = _expanded([files] if isinstance(files, str | os.PathLike) else files)
-    shared = len(Path(os.path.commonpath([path.parent for path in paths])).parts)
-    for names in (
-        [path.stem for path in paths],
-        ["-".join(path.with_suffix("").parts[shared:]) for path in paths],
-        ["-".join(path.parts[shared:]) for path in paths],
-        [f"{path.stem}-{number}" for number, path in enumerate(paths, 1)],
-    ):
-        keyed = {_NOT_IN_KEYS.sub("_", composed(name)): path for name, path in zip(names, paths, strict=True)}
-        if len(keyed) == len(paths):
-            break
-    return keyed
-
-
-def _expanded(files: Sequence[ListPath]) -> list[Path]:
-    """Each file once, with folders opened. All that are missing are reported before any work."""
-    paths: list[Path] = []
-    with Faults() as faults:
-        for file in files:
-            path = Path(file).parent.resolve() / Path(file).name
-            if not path.exists():
-                faults.add(file, 0, "no such file. Check the path.")
-            paths += [found for _, found in audio_files(path, faults)] if path.is_dir() else [path]
-    return list(dict.fromkeys(paths))
+    return read_recordings([files] if isinstance(files, str | os.PathLike) else files, encoding)
 
 
 @contextmanager

@@ -15,8 +15,10 @@ from voxkernel.corpus.enrolments import Experiment, read_experiment
 from voxkernel.corpus.scores import write_scores
 from voxkernel.corpus.tables import ListPath
 from voxkernel.corpus.trials import Trials
+from voxkernel.corpus.vector_files import VectorSource
 from voxkernel.errors import BadList, BadRequest, UnusableAudio
 from voxkernel.experiments.adapting import run_adapting
+from voxkernel.experiments.vectors import vector_trials
 from voxkernel.parallel.pool import workers
 from voxkernel.parallel.progress import with_progress
 from voxkernel.scoring.metrics import Cost, as_cost
@@ -45,6 +47,7 @@ class Scored:
     scores: Scores  # log likelihood ratios in trial order; -inf where audio was unusable
     accepted: Mask | None
     unusable: list[str]
+    calibrated: bool = True  # False for the plain cosines of vectors that have no model
 
     def save(self, path: ListPath) -> None:
         write_scores(path, self.trials, self.scores, self.accepted)
@@ -57,11 +60,13 @@ def score(
     model: ModelSource = None,
     passphrase: bool = False,
     adapt: Adaptation | str = Adaptation.NONE,
+    vectors: VectorSource | None = None,
     decisions: bool = False,
     far: float = DEFAULT_FAR,
     cost: Cost | str | None = None,
     tests: ListPath | None = None,
     root: ListPath | None = None,
+    encoding: str | None = None,
     channel: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -71,14 +76,27 @@ def score(
 
     With `adapt`, trials run in order, a day apart, and each is scored before it may change its model.
     Only "supervised" reads the labels.
+
+    With `vectors`, the lists name those embeddings, and `model` is one that was trained on such vectors.
+    If there is none, the scores are plain cosines.
     """
     if adapt not in tuple(Adaptation):
         raise BadRequest(f"adapt is one of {', '.join(Adaptation)}; not {adapt!r}.")
-    system = load_model(model).system(PASSPHRASE if passphrase else SPEAKER)
     cost = None if cost is None else as_cost(cost)
+    if vectors is None:
+        system = load_model(model).system(PASSPHRASE if passphrase else SPEAKER)
+        experiment = read_experiment(enroll, trials, tests=tests, root=root, encoding=encoding)
+    elif passphrase or adapt != Adaptation.NONE:
+        raise BadRequest("--passphrase and --adapt need the audio. Drop them, or --vectors.")
+    else:
+        system, experiment = vector_trials(model, enroll, trials, vectors, encoding=encoding)
+    calibrated = any(system.calibrations)
+    if decisions and not calibrated:
+        raise BadRequest(
+            "Plain cosines have no threshold. For decisions, give a --model from `train --vectors`."
+        )
     if decisions and not cost:
         system.check_far(far)
-    experiment = read_experiment(enroll, trials, tests=tests, root=root)
     if adapt == Adaptation.SUPERVISED and experiment.trials.labels is None:
         raise BadList(
             f"{trials}: has no labels, and supervised adaptation learns from the targets. Add them."
@@ -93,11 +111,11 @@ def score(
         progress=progress,
     )
     scores, accepted = np.full(len(run.usable), -np.inf), None
-    scores[run.usable] = system.llr(run.scores)
+    scores[run.usable] = system.llr(run.scores) if calibrated else run.scores.raw
     if decisions:
         accepted = np.zeros(len(scores), bool)
         accepted[run.usable] = system.judge(run.scores, far=far, cost=cost).accepted
-    return Scored(run.trials, scores, accepted, run.unusable)
+    return Scored(run.trials, scores, accepted, run.unusable, calibrated)
 
 
 def run_trials(

@@ -3,6 +3,8 @@
 from voxkernel.archive import tag_of
 from voxkernel.embedders.covariance import CovarianceSettings
 from voxkernel.embedders.glds import GldsSettings
+from voxkernel.embedders.ivector import IvectorSettings
+from voxkernel.embedders.lda import LdaSettings
 from voxkernel.embedders.onnx import OnnxSettings
 from voxkernel.embedders.projection import NapSettings, SoftNapSettings, WhiteningSettings
 from voxkernel.embedders.residuals import ResidualsSettings
@@ -11,9 +13,11 @@ from voxkernel.embedders.tdnn import TdnnSettings
 from voxkernel.kernels.vectors import Linear, Polynomial, Rbf
 from voxkernel.passphrase.verifier import PhraseSettings
 from voxkernel.verifiers import normalized as normalized
+from voxkernel.verifiers import svm_cohort as svm_cohort
 from voxkernel.verifiers.cosine import CompactCosineSettings, CosineSettings
 from voxkernel.verifiers.frame_svm import FrameSvmSettings
 from voxkernel.verifiers.mixtures import GmmMlSettings, GmmUbmSettings
+from voxkernel.verifiers.plda import PldaSettings
 from voxkernel.verifiers.score_space import ScoreSpaceSettings
 from voxkernel.verifiers.svm import SvmSettings
 
@@ -26,6 +30,7 @@ KINDS: dict[str, list[str]] = {
     "verifier": _tags(
         CosineSettings,
         CompactCosineSettings,
+        PldaSettings,
         SvmSettings,
         GmmUbmSettings,
         GmmMlSettings,
@@ -35,6 +40,7 @@ KINDS: dict[str, list[str]] = {
     ),
     "embedder": _tags(
         SupervectorSettings,
+        IvectorSettings,
         GldsSettings,
         FisherSettings,
         CovarianceSettings,
@@ -42,6 +48,6 @@ KINDS: dict[str, list[str]] = {
         TdnnSettings,
         OnnxSettings,
     ),
-    "projection": _tags(NapSettings, SoftNapSettings, WhiteningSettings),
+    "projection": _tags(NapSettings, SoftNapSettings, WhiteningSettings, LdaSettings),
     "kernel": _tags(Linear, Polynomial, Rbf),
 }

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from cachetools import LRUCache, cached
@@ -20,6 +21,7 @@ from voxkernel.audio.resample import resample
 from voxkernel.cache import Cache, audio_code, embedder_code, is_builtin, key_of, seed_of
 from voxkernel.corpus.clips import Utterance
 from voxkernel.embedders.protocol import Embedder
+from voxkernel.embedders.training_set import Example
 from voxkernel.errors import UnusableAudio
 from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.frontend.speech import ConditionRule, Quality, detect_speech, speech_pieces, with_condition
@@ -75,6 +77,15 @@ class Talkers:
                 piece = next(read_pieces(utterance.clip))
                 sounds.append(resample(piece.samples[: _TALK_SECONDS * piece.rate], piece.rate, WIDE_RATE))
         return cls(Backgrounds(sounds), archive.digest(sounds))
+
+
+class UtteranceExample(Example, Protocol):
+    """An example that knows what it was made from."""
+
+    @property
+    def utterance(self) -> Utterance: ...
+    @property
+    def variation(self) -> Variation: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,10 +179,10 @@ class ExampleMaker:
 
     def _keep(self, frames: Frames) -> str:
         """Frames are filed by their own content, so all that follows from equal frames is shared."""
-        half = frames.astype(np.float16)
-        key = key_of(half.shape, hashlib.sha256(half.tobytes()).digest())
+        kept = frames if frames.ndim == 1 else frames.astype(np.float16)  # a waveform needs its precision
+        key = key_of(kept.shape, hashlib.sha256(kept.tobytes()).digest())
         if not self.cache.has(key):
-            self.cache.write_array(key, half)
+            self.cache.write_array(key, kept)
         return key
 
     def _whole(self, pieces: _Pieces) -> bool:

@@ -84,13 +84,15 @@ class PhraseExample:
         return self.embedding
 
 
-def read_phrases(corpus: Sequence[Utterance] | str | os.PathLike[str]) -> Sequence[Utterance]:
+def read_phrases(
+    corpus: Sequence[Utterance] | str | os.PathLike[str], encoding: str | None = None
+) -> Sequence[Utterance]:
     """Utterances whose session is the phrase: from a table's word column, or from SPEAKER/PHRASE/FILE."""
     if isinstance(corpus, str | os.PathLike):
         path = Path(corpus)
-        corpus = read_corpus(path)
+        corpus = read_corpus(path, encoding=encoding)
         if path.is_file() or (path / MANIFEST).is_file():
-            words = {clip: word for word, clip in read_words(path)}
+            words = {clip: word for word, clip in read_words(path, encoding=encoding)}
             corpus = [replace(one, session=words.get(one.clip)) for one in corpus]
         else:  # a tree's sessions start with their speaker, but phrases are shared
             corpus = [replace(one, session=(one.session or "").rpartition("/")[2]) for one in corpus]

@@ -33,6 +33,10 @@ class CachingRunner:
             return compute()
         return self.cache.remember(key_of(settings, data, embedder_code()), compute)
 
+    def skip(self, reason: UnusableAudio) -> None:
+        log.warning("Skipped %s", reason)
+        self.skipped.append(str(reason))
+
     def prepare(
         self, recipe: Recipe, orders: Sequence[Order], talkers: Talkers, label: str
     ) -> list[CachedExample]:
@@ -41,8 +45,7 @@ class CachingRunner:
         make = ExampleMaker(self.cache, recipe.conditions, recipe.min_seconds, talkers)
         for (utterance, _), made in zip(orders, self.map(label)(make, orders), strict=True):
             if isinstance(made, UnusableAudio):
-                log.warning("Skipped %s", made)
-                self.skipped.append(str(made))
+                self.skip(made)
             else:
                 # A cluster sends back copies, and callers know a recording by its identity.
                 examples += (replace(example, utterance=utterance) for example in made)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Literal, get_args
 
 from voxkernel.archive import ByKind
+from voxkernel.cache import is_builtin
 from voxkernel.frontend.pipeline import FrontEnd
 from voxkernel.frontend.speech import ConditionRule
 from voxkernel.training.augmentation.conditions import Channel
@@ -63,6 +64,10 @@ class PartRecipe:
     channels: tuple[Channel, ...] = get_args(Channel)  # that it trains on
     weights: Weights = field(default_factory=lambda: Weights(microphone=1, crossed=1, telephone=1))
     ceiling: float | None = None  # its scores count up to here
+
+    def __post_init__(self) -> None:
+        if self.frontend.kind == "waveform" and is_builtin(getattr(self.verifier, "embedder", self.verifier)):
+            raise ValueError("only a plug-in can take the waveform; choose mfcc, plp or fbank")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,32 +2,36 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import astuple, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from voxkernel.corpus.clips import Utterance
 from voxkernel.corpus.corpora import read_corpus
+from voxkernel.corpus.recordings import read_recordings
+from voxkernel.corpus.tables import ListPath
+from voxkernel.corpus.vector_files import VectorSource
 from voxkernel.embedders.onnx import OnnxEmbedder, OnnxSettings, load_network
 from voxkernel.embedders.space import VectorSpace
-from voxkernel.embedders.training_set import TrainingSet
-from voxkernel.errors import BadRecipe, CorpusTooSmall
-from voxkernel.frontend.pipeline import FrontEnd
+from voxkernel.errors import BadRecipe
+from voxkernel.scoring.trials import LabelledScores
 from voxkernel.system.extractors import Extractor
 from voxkernel.system.model import PASSPHRASE, SPEAKER, Model, ModelSource, embedded_model, load_model
 from voxkernel.system.system import DEFAULT_FAR, System
-from voxkernel.training.augmentation.conditions import Channel
-from voxkernel.training.examples import CachedExample, Order, Talkers, Variation, variations_of
-from voxkernel.training.groups import GROUP_SIZE, at_other_pitches, draw_groups, orders_for, populations
+from voxkernel.training.examples import Talkers
+from voxkernel.training.parts import check_domain, check_roles, prepare_examples, train_parts
 from voxkernel.training.phrases import read_phrases, train_passphrase
 from voxkernel.training.recipes import RecipeSource, load_recipe
 from voxkernel.training.runner import CachingRunner, open_runner
-from voxkernel.training.schema import PartRecipe, Recipe
-from voxkernel.training.split import FEWEST_SPEAKERS, Roles, assign_roles, by_speaker
+from voxkernel.training.schema import Recipe
+from voxkernel.training.split import Roles, assign_roles
 from voxkernel.training.thresholds import fit_calibrations, measure_held_out
-from voxkernel.verifiers.fused import Fused, Part
+from voxkernel.training.vectors import GivenVectors
+from voxkernel.verifiers.fused import Fused
 
 type CorpusSource = Sequence[Utterance] | str | os.PathLike[str]
+type CorpusReader = Callable[[ListPath], Sequence[Utterance]]
 log = logging.getLogger(__name__)
 
 
@@ -37,10 +41,13 @@ def train(
     *,
     cohort: CorpusSource | None = None,
     dev: CorpusSource | None = None,
+    domain: ListPath | None = None,
+    vectors: VectorSource | None = None,
     model: ModelSource = None,
     onnx: str | os.PathLike[str] | None = None,
     preset: str | None = None,
     seed: int | None = None,
+    encoding: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     cache: str | os.PathLike[str] | None = None,
@@ -51,28 +58,43 @@ def train(
     Without `cohort` and `dev`, the speakers for score normalisation and calibration come from `corpus`.
     With `model`, the result also has that model's systems for other jobs. With `scheduler`, the address of a
     Dask scheduler, its workers do the work.
+
+    `domain` is unlabelled audio that PLDA is adapted to. With `vectors`, the recipe's back end is trained on
+    those embeddings: the corpora then only say who speaks, and `domain` is a file of vectors too.
     """
     recipe = load_recipe(recipe, onnx=os.fspath(onnx) if onnx else None, preset=preset)
     recipe = recipe if seed is None else replace(recipe, seed=seed)
-    _check_networks(recipe)
+    if vectors is None:
+        _check_networks(recipe)
+    elif onnx or preset:
+        raise BadRecipe("--vectors takes the place of a network. Drop --onnx and --preset.")
     base = None if model is None else load_model(model)
     if recipe.system == PASSPHRASE:
-        if cohort is not None or dev is not None:
+        if any(option is not None for option in (cohort, dev, domain, vectors)):
             raise BadRecipe(
-                f"{recipe.name}: takes all its speakers from one corpus. Drop --cohort and --dev."
+                f"{recipe.name}: takes all its speakers from one corpus of audio. "
+                "Drop --cohort and --dev, and --domain and --vectors."
             )
-        phrases = read_phrases(corpus)
+        phrases = read_phrases(corpus, encoding)
         with open_runner(jobs, scheduler, cache, progress) as runner:
             system = train_passphrase(recipe, phrases, _speaker_network(base), runner)
         counts = {"speakers": len({one.speaker for one in phrases}), "recordings": len(phrases)}
         trained = Model.of(recipe.name, PASSPHRASE, system, {PASSPHRASE: {"seed": recipe.seed, **counts}})
         return base.joined(trained) if base else trained
-    given = [None if source is None else _utterances(source) for source in (cohort, dev)]
-    roles = assign_roles(_utterances(corpus), given[0], given[1], recipe.split, recipe.seed)
+    if vectors is None:
+        read: CorpusReader = partial(read_corpus, encoding=encoding)
+    else:
+        given = GivenVectors.read(vectors, domain)
+        recipe, read = given.back_end_of(recipe), partial(given.read_corpus, encoding=encoding)
+    others = [None if source is None else _utterances(source, read) for source in (cohort, dev)]
+    roles = assign_roles(_utterances(corpus, read), others[0], others[1], recipe.split, recipe.seed)
+    check_roles(recipe, roles, has_domain=domain is not None)
     with open_runner(jobs, scheduler, cache, progress) as runner:
-        talkers = Talkers.of(roles.background)
-        fused = train_parts(recipe, roles, talkers, runner)
-        calibrations = fit_calibrations(measure_held_out(fused, recipe, roles.dev, talkers, runner), fused)
+        if vectors is None:
+            fused, trials = _train_on_audio(recipe, roles, domain, encoding, runner)
+        else:
+            fused, trials = given.train(recipe, roles, runner)
+        calibrations = fit_calibrations(trials, fused)
     system = System(Extractor(fused, recipe.conditions, recipe.min_seconds), calibrations)
     if system.smallest_far > DEFAULT_FAR:
         log.warning(
@@ -81,6 +103,18 @@ def train(
         )
     trained = Model.of(recipe.name, SPEAKER, system, _about(recipe, roles, runner))
     return base.joined(trained) if base else trained
+
+
+def _train_on_audio(
+    recipe: Recipe, roles: Roles, domain: ListPath | None, encoding: str | None, runner: CachingRunner
+) -> tuple[Fused, LabelledScores]:
+    """The trained parts, and their trials of the held-out speakers."""
+    clips = [] if domain is None else list(read_recordings([domain], encoding).values())
+    if domain is not None:
+        check_domain(domain, len(clips))
+    talkers = Talkers.of(roles.background)
+    fused = train_parts(recipe, prepare_examples(recipe, roles, clips, talkers, runner), runner)
+    return fused, measure_held_out(fused, recipe, roles.dev, talkers, runner)
 
 
 def _speaker_network(base: Model | None) -> VectorSpace:
@@ -96,39 +130,6 @@ def _speaker_network(base: Model | None) -> VectorSpace:
     return next(networks(base), None) or next(networks(embedded_model()))
 
 
-def train_parts(recipe: Recipe, roles: Roles, talkers: Talkers, runner: CachingRunner) -> Fused:
-    for name, part in recipe.parts.items():
-        if part.normalization and not roles.cohort and getattr(part.verifier, "keeps_impostors", False):
-            raise BadRecipe(
-                f"{recipe.name}: the SVMs of parts.{name} would meet the cohort as impostors too. "
-                "Set split.cohort above 0, or give --cohort."
-            )
-    background = runner.prepare(recipe, list(_orders(recipe, roles.background)), talkers, "features")
-    background += _grouped_examples(recipe, roles.background, talkers, runner)
-    cohort = (
-        runner.prepare(recipe, list(_orders(recipe, roles.cohort)), talkers, "cohort: features") or background
-    )
-    cohort = _long_enough(cohort, recipe.split.cohort_min_seconds)
-    parts = {}
-    for name, part in recipe.parts.items():
-        data, members = (
-            TrainingSet(_examples_for(part, examples), part.frontend, recipe.seed, runner, name)
-            for examples in (background, cohort)
-        )
-        if min(len(set(data.speakers)), len(set(members.speakers))) < FEWEST_SPEAKERS:
-            log.warning("%s: left out, as the corpus has too little usable speech of its kind.", name)
-            continue
-        verifier = part.verifier.train(data)
-        if part.normalization:
-            verifier = part.normalization.train(verifier, members)
-        parts[name] = Part(part.frontend, verifier, astuple(part.weights), part.ceiling)
-    if not parts:
-        raise CorpusTooSmall("Too few speakers have usable speech for this recipe. Add recordings.")
-    if not any(part.weights[0] for part in parts.values()):  # a corpus of calls: hear all audio as one
-        parts = {name: replace(part, weights=(part.weights[2],) * 3) for name, part in parts.items()}
-    return Fused(parts)
-
-
 def _check_networks(recipe: Recipe) -> None:
     """A network that cannot be had or run is refused before the long work."""
     for part in recipe.parts.values():
@@ -136,52 +137,8 @@ def _check_networks(recipe: Recipe) -> None:
             load_network(embedder.network)
 
 
-def _grouped_examples(
-    recipe: Recipe, utterances: Sequence[Utterance], talkers: Talkers, runner: CachingRunner
-) -> list[CachedExample]:
-    if not recipe.groups:
-        return []
-    rest: Channel = "processed" if any(copy.channel == "processed" for copy in recipe.copies) else "any"
-    people = populations(utterances, recipe.groups * GROUP_SIZE, recipe.seed, runner.map("groups: pitch"))
-    count = min(recipe.groups, 2 * sum(map(len, people)))
-    members = at_other_pitches(draw_groups(people, count, ["clean"], 2, recipe.seed + 1, rest))
-    orders = orders_for(members, _frontends(recipe, Variation(rest)))
-    return runner.prepare(recipe, orders, talkers, "groups: features")
-
-
-def _utterances(source: CorpusSource) -> Sequence[Utterance]:
-    return read_corpus(source) if isinstance(source, str | os.PathLike) else source
-
-
-def _orders(recipe: Recipe, utterances: Sequence[Utterance]) -> Iterator[Order]:
-    """Each recording and its copies, with the front ends of the parts that train on them."""
-    for own in by_speaker(utterances).values():
-        for utterance, variations in zip(own, variations_of(recipe, own), strict=True):
-            wanted = {variation: _frontends(recipe, variation) for variation in variations}
-            yield utterance, {variation: frontends for variation, frontends in wanted.items() if frontends}
-
-
-def _frontends(recipe: Recipe, variation: Variation) -> list[FrontEnd]:
-    parts = recipe.parts.values()
-    return list(dict.fromkeys(part.frontend for part in parts if variation.channel in part.channels))
-
-
-def _examples_for(part: PartRecipe, examples: Sequence[CachedExample]) -> list[CachedExample]:
-    takes_calls = part.weights.crossed or part.weights.telephone
-    return [
-        example
-        for example in examples
-        if example.variation.channel in part.channels and (takes_calls or not example.quality.narrowband)
-    ]
-
-
-def _long_enough(cohort: list[CachedExample], seconds: float) -> list[CachedExample]:
-    """The recordings with this much speech or, if that is under half of them, the longer half."""
-    lengths = sorted(example.quality.seconds for example in cohort)
-    if lengths and (median := lengths[len(lengths) // 2]) < seconds:
-        log.warning("Cohort: %g s of speech a recording asked for; taking those of %g s.", seconds, median)
-        seconds = median
-    return [example for example in cohort if example.quality.seconds >= seconds]
+def _utterances(source: CorpusSource, read: CorpusReader) -> Sequence[Utterance]:
+    return read(source) if isinstance(source, str | os.PathLike) else source
 
 
 def _about(recipe: Recipe, roles: Roles, runner: CachingRunner) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from voxkernel.embedders.protocol import Features
 from voxkernel.embedders.space import VectorSettings, VectorSpace, VectorSum
 from voxkernel.embedders.training_set import TrainingSet
 from voxkernel.kernels.vectors import Kernel, Linear
+from voxkernel.models.rounding import Rounded, rounded
 from voxkernel.models.svm import fold, solve
 from voxkernel.verifiers.protocol import Batch, gather
 
@@ -34,13 +35,12 @@ class SvmVoiceprint:
         return replace(self, target=self.target * weight)
 
 
-@stored("svm-verifier")
+@stored("svm-verifier", retired=["gram"])
 @dataclass(frozen=True, eq=False)
 class SvmVerifier:
     space: VectorSpace
     kernel: Kernel
-    impostors: NDArray[np.float16]  # (B, D)
-    gram: Floats  # (B, B), computed once, so an enrolment needs only one new row
+    impostors: Rounded | NDArray[np.float16]  # (B, D); older models have the array
     c: float
 
     def observe(self, features: Features) -> VectorSum:
@@ -50,7 +50,7 @@ class SvmVerifier:
         target = total([prior.target, *observations] if prior else observations)
         own = target.mean[None]
         solution = solve(self.gram, self.kernel(own, self._impostors), self.kernel(own, own), self.c)
-        weights = fold(solution, own, self._impostors) if self._folds else solution.background
+        weights = fold(solution, own, self._impostors) if self.folds else solution.background
         return SvmVoiceprint(target, weights.astype(np.float32), float(solution.own[0]), solution.bias)
 
     def score(
@@ -58,7 +58,7 @@ class SvmVerifier:
     ) -> Scores:
         models, tests, model = Batch.of(voiceprints), Batch.of(observations), pairs[:, 0]
         vectors, bias = tests.stack("mean"), models.stack("bias")[model]
-        if self._folds:
+        if self.folds:
             return gather(Linear(), models.stack("weights"), vectors, pairs) + bias
         to_impostors = tests.derive(self, lambda: self.kernel(vectors, self._impostors))
         to_target = gather(self.kernel, models.column("target").stack("mean"), vectors, pairs)
@@ -66,12 +66,19 @@ class SvmVerifier:
         return models.stack("own")[model] * to_target + background + bias
 
     @property
-    def _folds(self) -> bool:
+    def folds(self) -> bool:
+        """Whether a person's SVM becomes one vector, so that scoring needs no impostors."""
         return isinstance(self.kernel, Linear)
 
     @cached_property
+    def gram(self) -> Floats:
+        """The impostors' kernel (B, B). With it, an enrolment needs only one new row."""
+        return np.asarray(self.kernel(self._impostors, self._impostors), np.float32)
+
+    @cached_property
     def _impostors(self) -> Vectors:
-        return self.impostors.astype(np.float32)
+        impostors = self.impostors
+        return impostors.rows if isinstance(impostors, Rounded) else impostors.astype(np.float32)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,11 +96,16 @@ class ImpostorSettings:
 @dataclass(frozen=True, kw_only=True)
 class SvmSettings(VectorSettings, ImpostorSettings):
     kernel: Annotated[Kernel, ByKind("kernel")] = field(default_factory=Linear)
+    bits: int = 8  # for each entry of the impostors, who make up most of the model
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 1 <= self.bits <= 8:
+            raise ValueError("bits must be from 1 to 8")
 
     def train(self, data: TrainingSet) -> SvmVerifier:
         space, sample, vectors = self.train_space(data)
-        impostors = space.project(vectors[sample.spread(self.impostors, "impostors")]).astype(np.float16)
-        rows = impostors.astype(np.float32)
+        rows = space.project(vectors[sample.spread(self.impostors, "impostors")])
         kernel = self.kernel.fit(rows)
-        gram = np.asarray(kernel(rows, rows), np.float32)
-        return SvmVerifier(space, kernel, impostors, gram, self.c / float(gram.diagonal().mean()))
+        typical = np.mean([kernel(row[None], row[None]) for row in rows])
+        return SvmVerifier(space, kernel, rounded(rows, self.bits), self.c / float(typical))

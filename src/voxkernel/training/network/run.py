@@ -32,6 +32,7 @@ def train_network(
     noise: Corpus = (),
     steps: int | None = None,
     settings: NetworkSettings | None = None,
+    encoding: str | None = None,
     jobs: int | None = None,
     progress: bool = True,
 ) -> None:
@@ -51,7 +52,9 @@ def train_network(
     if settings.steps < 1:
         raise BadRequest(f"steps must be at least 1, not {settings.steps}.")
     check_writable(output)
-    utterances, sounds = (read_corpus(x) if isinstance(x, str | os.PathLike) else x for x in (corpus, noise))
+    utterances, sounds = (
+        read_corpus(x, encoding=encoding) if isinstance(x, str | os.PathLike) else x for x in (corpus, noise)
+    )
     folder = Path(f"{os.fspath(output)}.{key_of(utterances, sounds, settings)[:8]}.training")
     folder.mkdir(mode=0o700, exist_ok=True)
     with workers(jobs) as pool:

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from torch import nn
 
 from voxkernel.models.losses import MarginLoss, twin_loss
+from voxkernel.parallel.helpers import end_with_parent
 from voxkernel.training.network.batches import FRONTEND, Batches
 from voxkernel.training.network.layers import Layer, SpeakerNetwork, WithTrack
 from voxkernel.training.network.muon import Muon
@@ -37,7 +38,7 @@ def fit(network: nn.Module, batches: Batches, checkpoint: Path, *, loaders: int)
     steps: Any = range(done, settings.steps)
     examples: Any = batches
     loader = torch.utils.data.DataLoader[Any](
-        examples, None, sampler=steps, num_workers=loaders, worker_init_fn=_one_thread
+        examples, None, sampler=steps, num_workers=loaders, worker_init_fn=_start_loader
     )
     # Half precision is slower than full on a processor that has to emulate it.
     half = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
@@ -67,9 +68,10 @@ def fit(network: nn.Module, batches: Batches, checkpoint: Path, *, loaders: int)
     network.cpu().eval()
 
 
-def _one_thread(loader: int) -> None:
+def _start_loader(loader: int) -> None:
     """Each loader has one core, so its BLAS must not start a thread for every core."""
     threadpool_limits(1)
+    end_with_parent()
 
 
 def _optimizers(
