@@ -11,7 +11,10 @@ if TYPE_CHECKING:
     from voxkernel.archive import stored as stored
     from voxkernel.audio.microphone import Microphone as Microphone
     from voxkernel.audio.recording import Clip as Clip
+    from voxkernel.client.client import Client as Client
+    from voxkernel.errors import Forbidden as Forbidden
     from voxkernel.errors import Locked as Locked
+    from voxkernel.errors import ServerError as ServerError
     from voxkernel.errors import UnusableAudio as UnusableAudio
     from voxkernel.errors import VoxkernelError as VoxkernelError
     from voxkernel.experiments.evaluation import evaluate as evaluate
@@ -30,8 +33,14 @@ if TYPE_CHECKING:
     from voxkernel.service.service import adapt as adapt
     from voxkernel.service.service import challenge as challenge
     from voxkernel.service.service import enroll as enroll
+    from voxkernel.service.service import enroll_all as enroll_all
     from voxkernel.service.service import identify as identify
+    from voxkernel.service.service import timeline as timeline
     from voxkernel.service.service import verify as verify
+    from voxkernel.service.sessions import Session as Session
+    from voxkernel.service.sessions import State as State
+    from voxkernel.service.turns import Timeline as Timeline
+    from voxkernel.service.turns import Turn as Turn
     from voxkernel.service.words import Words as Words
     from voxkernel.system.model import Model as Model
     from voxkernel.system.model import load_model as load_model
@@ -40,11 +49,15 @@ if TYPE_CHECKING:
     from voxkernel.training.recipes import recipe_names as recipe_names
     from voxkernel.training.setup.run import setup as setup
     from voxkernel.training.train import train as train
+    from voxkernel.words.actions import Program as Program
+    from voxkernel.words.actions import Webhook as Webhook
 
 _EXPORTS = {
     "archive": ["stored"],
     "audio.recording": ["Clip"],
-    "errors": ["Locked", "UnusableAudio", "VoxkernelError"],
+    "client.client": ["Client"],
+    "words.actions": ["Program", "Webhook"],
+    "errors": ["Forbidden", "Locked", "ServerError", "UnusableAudio", "VoxkernelError"],
     "experiments.recalibration": ["calibrate", "reset_calibration"],
     "experiments.trials": ["score"],
     "experiments.evaluation": ["evaluate", "evaluate_systems"],
@@ -58,7 +71,18 @@ _EXPORTS = {
     "training.setup.run": ["setup"],
     "training.train": ["train"],
     "service.decisions": ["Decision", "Identification", "compare"],
-    "service.service": ["Service", "adapt", "challenge", "enroll", "identify", "verify"],
+    "service.service": [
+        "Service",
+        "adapt",
+        "challenge",
+        "enroll",
+        "enroll_all",
+        "identify",
+        "timeline",
+        "verify",
+    ],
+    "service.sessions": ["Session", "State"],
+    "service.turns": ["Timeline", "Turn"],
     "service.words": ["Words"],
     "audio.microphone": ["Microphone"],
 }

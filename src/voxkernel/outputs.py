@@ -3,12 +3,16 @@
 import os
 import re
 import secrets
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from voxkernel.errors import BadRequest
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Precious = Literal["store", "export", "model"]
 _SQLITE, _WAL_MODE = b"SQLite format 3\0", 2
@@ -38,6 +42,26 @@ def atomic_path(path: str | os.PathLike[str], *, may_replace: Precious | None = 
         scratch.replace(os.path.realpath(path))
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def plot_format(path: str | os.PathLike[str]) -> str:
+    if (kind := Path(path).suffix[1:].lower()) not in ("png", "svg", "pdf"):
+        raise BadRequest(f"{path}: a plot's name must end in .png, .svg or .pdf.")
+    return kind
+
+
+def save_plot(figure: Figure, path: str | os.PathLike[str]) -> None:
+    """An SVG keeps its text as text, so a browser draws the scripts that matplotlib's font lacks."""
+    import matplotlib
+
+    kind = plot_format(path)
+    with (
+        warnings.catch_warnings(),
+        matplotlib.rc_context({"svg.fonttype": "none"}),
+        atomic_path(path) as file,
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(file, format=kind, dpi=120)
 
 
 def _is_stream(path: str | os.PathLike[str]) -> bool:

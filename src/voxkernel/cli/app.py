@@ -20,6 +20,7 @@ from voxkernel.cli import (
     setup,
     speakers,
     training,
+    turns,
     words,
 )
 from voxkernel.cli.common import exit_status
@@ -34,6 +35,8 @@ app.command("challenge")(deciding.challenge)
 app.command("verify")(deciding.verify)
 app.command("adapt")(enrolling.adapt)
 app.command("identify")(deciding.identify)
+app.command("timeline")(turns.timeline)
+app.command("listen")(turns.listen)
 app.add_typer(speakers.app, name="speakers")
 app.add_typer(words.app, name="words")
 app.command("recipes")(training.recipes)

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 from textwrap import indent
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from voxkernel.cli.audio import Reading, reads_audio
+from voxkernel.cli.audio import DeviceOption, Reading, reads_audio
 from voxkernel.cli.common import (
     DEFAULT_FAR,
     CostOption,
@@ -15,9 +15,15 @@ from voxkernel.cli.common import (
     ModelOption,
     Status,
     StoreOption,
+    note,
     show,
 )
-from voxkernel.cli.speakers import amount_of_speech
+from voxkernel.cli.speakers import GroupOption, amount_of_speech
+from voxkernel.errors import BadRequest
+
+if TYPE_CHECKING:
+    from voxkernel.audio.streams import Stream
+    from voxkernel.service.sessions import Session
 
 AudioArgument = Annotated[Path, typer.Argument(metavar="FILE", help="A recording.")]
 
@@ -42,7 +48,12 @@ def compare(
 @reads_audio
 def verify(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Who the speaker claims to be.")],
-    file: AudioArgument,
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="FILE", help="A recording. With --live also - for a pipe, or none for the microphone."
+        ),
+    ] = None,
     far: FarOption = DEFAULT_FAR,
     cost: CostOption = None,
     adapt: Annotated[
@@ -58,6 +69,11 @@ def verify(
     challenge: Annotated[
         str | None, typer.Option(metavar="ID", help="The challenge that the recording answers.")
     ] = None,
+    live: Annotated[bool, typer.Option("--live", help="Decide as soon as enough has been said.")] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="With --live: go on, and end with status 1 if the talker changes.")
+    ] = False,
+    device: DeviceOption = None,
     *,
     reading: Reading,
     store: StoreOption = None,
@@ -65,21 +81,41 @@ def verify(
     as_json: JsonOption = False,
 ) -> None:
     """Is this the enrolled person speaking?"""
-    from voxkernel import verify
+    from voxkernel import Service
+    from voxkernel.service.service import VerifyOptions
 
-    decision = verify(
-        name,
-        reading.clip(file),
+    options = VerifyOptions(
         far=far,
         cost=cost,
         adapt=adapt,
         allow_repeats=allow_repeats,
         passphrase=passphrase,
         challenge=challenge,
-        store=store,
-        model=model,
     )
-    _answer(decision, as_json)
+    with Service(store, model) as service:
+        if live:
+            stream = reading.stream(file, device)
+            with service.session(name, watch=watch, **options) as session:
+                _follow(session, stream, as_json)
+        elif watch or device is not None:
+            raise BadRequest("--watch and --device go with --live.")
+        elif file is None:
+            raise BadRequest("Name a recording, or give --live to use the microphone.")
+        else:
+            _answer(service.verify(name, reading.clip(file), **options), as_json)
+
+
+def _follow(session: Session, stream: Stream, as_json: bool) -> None:
+    """The decision is printed when it falls. A change of talker adds a second answer."""
+    from voxkernel.audio.decode import WIDE_RATE
+    from voxkernel.audio.streams import follow
+
+    for state in session.follow(follow(stream, WIDE_RATE, lambda: note("Listening. Please speak."))):
+        if state.event == "need_more_speech":
+            note(str(state))
+        else:
+            show(state if state.decision is None else state.decision, str(state), as_json=as_json)
+    raise typer.Exit(Status.DONE if session.state else Status.REJECTED)
 
 
 def challenge(
@@ -98,6 +134,7 @@ def challenge(
 def identify(
     file: AudioArgument,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Candidates to list.")] = 5,
+    group: GroupOption = None,
     far: FarOption = DEFAULT_FAR,
     cost: CostOption = None,
     *,
@@ -112,7 +149,10 @@ def identify(
     """
     from voxkernel import identify
 
-    _answer(identify(reading.clip(file), top=top, far=far, cost=cost, store=store, model=model), as_json)
+    _answer(
+        identify(reading.clip(file), top=top, group=group, far=far, cost=cost, store=store, model=model),
+        as_json,
+    )
 
 
 def _answer(result: object, as_json: bool) -> None:
