@@ -88,7 +88,7 @@ def test_a_gallery_without_sketches_is_kept_until_the_store_changes(service, pat
     assert not service.identify(clip("cori", 4))
     voxkernel.enroll("cori", clip("cori", 1), store=path)
     assert service.identify(clip("cori", 4)).name == "cori"
-    assert read == [["john", "ljspeech"], ["cori"]]
+    assert [names for names in read if names] == [["john", "ljspeech"], ["cori"]]
     Service(path).speakers.delete("cori", "john", "ljspeech")
     assert service.identify(clip("cori", 4)).searched == 0
 

@@ -98,7 +98,9 @@ def enroll(
                 "Give a NAME and its recordings or --prompts; or a table or folder of people with --from."
             )
         clips = [reading.clip(file) for file in files] if files else None
-        speaker = enroll(name, clips, prompts=as_pairs(prompts, reading.channel) if prompts else None)
+        speaker = enroll(
+            name, clips, prompts=as_pairs(prompts, reading.channel, encoding) if prompts else None
+        )
     text = f"{'Updated' if append else 'Enrolled'} {speaker.name}: {amount_of_speech(speaker)}."
     if speaker.unfinished:
         text += f"\nAdd {speaker.more_speech_seconds:.0f} s more with --append, for fewer false rejects."

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from voxkernel.audio.decode import as_pair
 from voxkernel.audio.recording import Audio
 from voxkernel.parallel.pool import one_blas_thread
 from voxkernel.scoring.metrics import Cost, as_cost
@@ -117,7 +118,8 @@ def compare(
     """Is it the same speaker in both? The score is that of enrolling `first` and verifying `second`."""
     cost, model = chosen_cost(cost), load_model(model)
     system = model.system()
-    voiceprints = [system.enroll([system.extractor.observe_one_talker(first)])]
-    observation = system.extractor.observe_one_talker(second)
+    with as_pair(first, second) as pair:
+        enrolled, observation = map(system.extractor.observe_one_talker, pair)
+    voiceprints = [system.enroll([enrolled])]
     rows = system.judge(system.measure(voiceprints, [observation], ONE_PAIR), far=far, cost=cost)
     return Decision.of(rows, 0, observation, name=None, model=model.name)

@@ -16,13 +16,12 @@ from voxkernel.store import profiles, rolls
 from voxkernel.store.profiles import Profile
 from voxkernel.system.model import SPEAKER
 from voxkernel.system.peers import FEWEST_PEERS, Peers
-from voxkernel.system.sketches import Sketches, can_use_sketches
+from voxkernel.system.sketches import Sketches, can_use_sketches, highest, shortlist
 from voxkernel.system.system import System
 from voxkernel.verifiers.fused import Observation, Voiceprint
 from voxkernel.verifiers.protocol import Batch, each_with_one
 
 _BLOCK_IDS = 4096  # a change to one person reads only their block again
-_SHORTLIST = 96  # of each block, the fewest sketches that are calibrated: those with the best raw scores
 _PEERS = 64  # the people enrolled last stand for the store
 _GROUPS_IN_MEMORY = 1024
 
@@ -38,17 +37,6 @@ class Block:
     versions: list[int]
     voiceprints: Sketches | Batch[Voiceprint]
 
-    def trials(
-        self, system: System, tests: Batch[Observation], test: int, count: int
-    ) -> tuple[Indices, RawScores]:
-        """People and their raw scores against one test. The `count` best are among them."""
-        fused = system.extractor.verifier
-        if isinstance(self.voiceprints, Sketches):
-            at, trials = self.voiceprints.closest(fused, tests, test, max(_SHORTLIST, 4 * count))
-            return self.people[at], trials
-        pairs = each_with_one(len(self.people)) + np.array([0, test])
-        return self.people, fused.measure(self.voiceprints, tests, pairs)
-
 
 @dataclass(frozen=True, eq=False)
 class _Crowd:
@@ -58,15 +46,22 @@ class _Crowd:
     blocks: Mapping[int, Block] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    """Peers, and what they were made from."""
+
+    generation: int | None = None
+    system: System | None = None
+    voiceprints: Mapping[int, Voiceprint] = field(default_factory=dict)  # by version
+    peers: Peers | None = None
+
+
 class Gallery:
     """It shows the store as the caller's transaction sees it, and reads only what has changed."""
 
     def __init__(self) -> None:
         self._crowds: LRUCache[_Key, _Crowd] = LRUCache(_GROUPS_IN_MEMORY)
-        # The system and the voiceprints, by version, that the peers were made from.
-        self._peers: LRUCache[_Key, tuple[System | None, dict[int, Voiceprint], Peers | None]] = LRUCache(
-            _GROUPS_IN_MEMORY
-        )
+        self._peers: LRUCache[_Key, _Sample] = LRUCache(_GROUPS_IN_MEMORY)
         self._crowds_lock, self._peers_lock = threading.Lock(), threading.Lock()
 
     def blocks(
@@ -85,17 +80,19 @@ class Gallery:
         """Among the people whom this model enrolled last, and whom the caller may see."""
         if not system.can_compare_voiceprints:
             return None
-        people = profiles.latest(connection, SPEAKER, digest, _PEERS, group := LIMIT.get())
-        if len(people) < FEWEST_PEERS:
-            return None
-        versions = [person.version_id for person in people]
+        key, generation = (digest, LIMIT.get()), profiles.generation(connection)
         with self._peers_lock:
-            used, known, peers = self._peers.get((digest, group), (None, {}, None))
-            if used is not system or list(known) != versions:
-                read = dict(current_voices(connection, [x for x in people if x.version_id not in known]))
-                known = {key: known.get(key) or read[key].voiceprint for key in versions}
-                peers = system.peers(list(known.values()))
-                self._peers[digest, group] = system, known, peers
+            before = self._peers.get(key, _Sample())
+            if before.system is system and before.generation == generation:
+                return before.peers
+            people = profiles.latest(connection, SPEAKER, digest, _PEERS, LIMIT.get())
+            people = people if len(people) >= FEWEST_PEERS else []
+            known = before.voiceprints
+            read = dict(current_voices(connection, [x for x in people if x.version_id not in known]))
+            prints = {x.version_id: known.get(x.version_id) or read[x.version_id].voiceprint for x in people}
+            same = before.system is system and list(prints) == list(known)
+            peers = before.peers if same else system.peers(list(prints.values()))
+            self._peers[key] = _Sample(generation, system, prints, peers)
             return peers
 
 
@@ -103,10 +100,14 @@ def closest(
     blocks: Sequence[Block], system: System, tests: Batch[Observation], test: int, count: int
 ) -> list[int]:
     """The ids of the `count` people who score highest against one of the tests."""
-    ids, trials = zip(*(each.trials(system, tests, test, count) for each in blocks), strict=True)
-    people = np.concatenate(ids)
-    best = np.argpartition(-system.llr(RawScores.joined(trials)), min(count, len(people)) - 1)[:count]
-    return sorted(people[best].tolist())
+    fused = system.extractor.verifier
+    if sketches := [each.voiceprints for each in blocks if isinstance(each.voiceprints, Sketches)]:
+        people, trials = shortlist(sketches, fused, tests, test, count)
+    else:
+        people = np.concatenate([each.people for each in blocks])
+        prints = (each.voiceprints for each in blocks if isinstance(each.voiceprints, Batch))
+        trials = RawScores.joined([fused.measure(x, tests, each_with_one(len(x), test)) for x in prints])
+    return sorted(people[highest(system.llr(trials), count)].tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +145,10 @@ class _Reader:
     def _sketches(self, roll: Mapping[int, int]) -> Sketches:
         stored = dict(rolls.sketches(self.connection, SPEAKER, list(roll)))
         self.made.update(sketches_of(self.connection, self._people([x for x in roll if not stored[x]])))
-        return Sketches.of([stored[person] or self.made[person, key] or b"" for person, key in roll.items()])
+        return Sketches.of(
+            np.fromiter(roll, np.intp),
+            [stored[person] or self.made[person, key] or b"" for person, key in roll.items()],
+        )
 
     def _voiceprints(self, roll: Mapping[int, int], before: Block | None) -> Batch[Voiceprint]:
         known = {}

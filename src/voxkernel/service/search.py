@@ -124,9 +124,7 @@ class Search:
         system = model.system()
         for at, test in enumerate(tests):
             people, voiceprints = self._read(model, closest(blocks, system, tests, at, top + _SPARE))
-            pairs = each_with_one(len(people))
-            pairs[:, 1] = at
-            trials = system.measure(voiceprints, tests, pairs, peers=peers)
+            trials = system.measure(voiceprints, tests, each_with_one(len(people), at), peers=peers)
             rows = system.judge(trials, far=far, cost=cost, searched=searched, peers=peers)
             yield [
                 Match(Decision.of(rows, row, test, name=person.name, model=model.name), person)

@@ -1,15 +1,20 @@
 """The one object behind Python, the command and HTTP, and its verbs as functions that open a store once."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Self, TypedDict, Unpack
 
+from voxkernel.audio.decode import WIDE_RATE
+from voxkernel.audio.decoder import Decoder
+from voxkernel.audio.microphone import Microphone
 from voxkernel.audio.recording import Audio
+from voxkernel.audio.streams import Stream, follow, stream_start
 from voxkernel.errors import BadRequest
 from voxkernel.parallel.pool import one_blas_thread
 from voxkernel.scoring.metrics import Cost
 from voxkernel.service import challenges, decisions, identification, updates, verification
+from voxkernel.service.attempts import Attempt, Terms
 from voxkernel.service.batch import Enrolments, enroll_each, read_people
 from voxkernel.service.challenges import Challenge
 from voxkernel.service.decisions import Decision, Identification, chosen_cost
@@ -17,8 +22,12 @@ from voxkernel.service.enrolment import Enrolled, Enrolling, as_recordings
 from voxkernel.service.examples import Examples, by_word
 from voxkernel.service.gallery import Gallery
 from voxkernel.service.groups import to_join
+from voxkernel.service.listening import Listener
 from voxkernel.service.registry import Registry
+from voxkernel.service.sessions import Session
 from voxkernel.service.speakers import Speakers
+from voxkernel.service.timeline import find_turns
+from voxkernel.service.turns import Files, Timeline, Turn
 from voxkernel.service.updates import Adapted
 from voxkernel.service.voices import PROMPTS, clean_name
 from voxkernel.store import profiles
@@ -36,6 +45,7 @@ class EnrollAllOptions(TypedDict, total=False):
     force: bool
     far: float
     groups: Iterable[str] | str
+    encoding: str | None
 
 
 class EnrollOptions(EnrollAllOptions, total=False):
@@ -102,11 +112,13 @@ class Service:
         far: float = DEFAULT_FAR,
         groups: Iterable[str] | str = (),
         version: int | None = None,
+        encoding: str | None = None,
     ) -> Enrolled:
         """Learn a voice from one or more recordings. To add to it or start again, give `append` or `replace`.
 
         With `passphrase`, they are three or more takes of one phrase, which `verify` will then ask for.
-        `prompts`, in place of `audio`, are takes of the words for challenges, as `Words.teach` takes them.
+        `prompts`, in place of `audio`, are takes of the words for challenges, as `Words.teach` takes them,
+        and `encoding` is that of their table.
         `force` skips the checks for a repeated recording and for a second voice. `far` is the rate that you
         will verify at: the result says how often that will turn the owner away. The person joins `groups`.
         With `version`, an append is refused unless the voiceprint is still at that version.
@@ -121,7 +133,7 @@ class Service:
         if version is not None and (not append or prompts is not None or (job and call.lacks(job))):
             raise BadRequest("version is for appending recordings to a voiceprint. Leave it out.")
         if prompts is not None:
-            return call.prompts(by_word(prompts), append=append and not call.lacks(PROMPTS))
+            return call.prompts(by_word(prompts, encoding), append=append and not call.lacks(PROMPTS))
         recordings = as_recordings(() if audio is None else audio)
         if append and not (job and call.lacks(job)):
             return updates.append(
@@ -136,21 +148,14 @@ class Service:
             )
         return call.voice(job or SPEAKER, recordings)
 
-    def enroll_all(
-        self,
-        source: str | os.PathLike[str],
-        *,
-        encoding: str | None = None,
-        **options: Unpack[EnrollAllOptions],
-    ) -> Enrolments:
+    def enroll_all(self, source: str | os.PathLike[str], **options: Unpack[EnrollAllOptions]) -> Enrolments:
         """`enroll` everybody in a table with the columns path and speaker, or in a folder of NAME/*.ext.
 
         A person whose name is taken or whose audio is refused does not stop the others.
         """
         options["groups"] = to_join(options.get("groups", ()))
-        return Enrolments.of(
-            [*enroll_each(partial(self.enroll, **options), read_people(source, encoding=encoding))]
-        )
+        people = read_people(source, encoding=options.get("encoding"))
+        return Enrolments.of([*enroll_each(partial(self.enroll, **options), people)])
 
     @one_blas_thread
     def check_take(self, audio: Audio) -> float:
@@ -223,6 +228,85 @@ class Service:
             self._registry, self._gallery, audio, group=group, top=top, far=far, cost=cost
         )
 
+    @one_blas_thread
+    def timeline(
+        self,
+        audio: Audio,
+        *,
+        group: str | None = None,
+        speakers: int | None = None,
+        far: float = DEFAULT_FAR,
+        cost: Cost | str | None = None,
+    ) -> Timeline:
+        """Who speaks when? `far` is the share of recordings in which any stranger gets a name.
+
+        `speakers` is the number who talk in each channel, if you know it.
+        """
+        return find_turns(
+            self._registry,
+            self._gallery,
+            audio,
+            group=group,
+            speakers=speakers,
+            far=far,
+            cost=chosen_cost(cost),
+        )
+
+    def listen(
+        self,
+        stream: Stream | None = None,
+        *,
+        group: str | None = None,
+        far: float = DEFAULT_FAR,
+        cost: Cost | str | None = None,
+        on_open: Callable[[], object] = lambda: None,
+    ) -> Iterator[Turn]:
+        """Each turn as it ends, from a file, a pipe or (by default) the microphone.
+
+        `far` is the share of strangers' turns that get a name. `on_open` is called once a microphone is open.
+        """
+        stream = Microphone() if stream is None else stream
+        listener = self.listener(group=group, far=far, cost=cost)
+        return listener.follow(follow(stream, WIDE_RATE, on_open), stream_start(stream))
+
+    def listener(
+        self,
+        *,
+        group: str | None = None,
+        far: float = DEFAULT_FAR,
+        cost: Cost | str | None = None,
+        early: bool = False,
+    ) -> Listener:
+        """`listen`, for a caller that is handed samples. With `early`, turns come while they go on too."""
+        return Listener(
+            self._registry, self._gallery, group=group, far=far, cost=chosen_cost(cost), early=early
+        )
+
+    def session(
+        self,
+        name: str,
+        *,
+        format: str | None = None,
+        rate: int | None = None,
+        channel: int | None = None,
+        watch: bool = False,
+        far: float = DEFAULT_FAR,
+        cost: Cost | str | None = None,
+        adapt: bool = True,
+        allow_repeats: bool = False,
+        passphrase: bool = False,
+        challenge: str | None = None,
+    ) -> Session:
+        """`verify`, live: feed it chunks until it is done. `far` holds for the session as a whole.
+
+        Raw samples need a `format` ("pcm", "ulaw", "alaw") or a `rate`. With `watch`, it goes on after an
+        acceptance, and reports when the talker changes.
+        """
+        decoder = Decoder(WIDE_RATE, format=format, rate=rate, channel=channel)
+        challenge = None if challenge is None else str(challenge).strip().lower()
+        terms = Terms(far, chosen_cost(cost), adapt, allow_repeats, passphrase, challenge)
+        return Session(Attempt(self._registry, self._gallery, clean_name(name), terms), decoder, watch=watch)
+
 
 def enroll(
     name: str,
@@ -240,14 +324,13 @@ def enroll(
 def enroll_all(
     source: str | os.PathLike[str],
     *,
-    encoding: str | None = None,
     store: Location = None,
     model: ModelSource = None,
     **options: Unpack[EnrollAllOptions],
 ) -> Enrolments:
     """Enrol everybody in a table or a folder tree. See `Service.enroll_all`."""
     with Service(store, model) as service:
-        return service.enroll_all(source, encoding=encoding, **options)
+        return service.enroll_all(source, **options)
 
 
 def challenge(name: str, *, store: Location = None) -> Challenge:
@@ -296,3 +379,23 @@ def identify(
     """Who is speaking? This reads every voiceprint: for many searches, keep a `Service`."""
     with Service(store, model) as service:
         return service.identify(audio, group=group, top=top, far=far, cost=cost)
+
+
+def timeline(
+    audio: Audio,
+    *,
+    group: str | None = None,
+    speakers: int | None = None,
+    rttm: str | os.PathLike[str] | None = None,
+    plot: str | os.PathLike[str] | None = None,
+    far: float = DEFAULT_FAR,
+    cost: Cost | str | None = None,
+    store: Location = None,
+    model: ModelSource = None,
+) -> Timeline:
+    """Who speaks when? It also writes an `rttm` file and a `plot`, if given. See `Service.timeline`."""
+    files = Files(audio, rttm, plot)
+    with Service(store, model) as service:
+        turns = service.timeline(audio, group=group, speakers=speakers, far=far, cost=cost)
+    files.write(turns)
+    return turns

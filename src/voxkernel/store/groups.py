@@ -19,6 +19,13 @@ def within[Query: sa.Select[Any]](query: Query, group: str | None) -> Query:
     return query.where(memberships.c.group == group, memberships.c.profile_id == voices.c.profile_id)
 
 
+def enrolled_by[Query: sa.Select[Any]](query: Query, system: str, model: str, group: str | None) -> Query:
+    """`within`, for one model's voiceprints of one system."""
+    # For a group, the index of models is hidden from SQLite, which would walk through everybody by it.
+    column = voices.c.model if group is None else voices.c.model.concat("")
+    return within(query.where(column == model, voices.c.system == system), group)
+
+
 def sizes(connection: sa.Connection, only: str | None = None) -> dict[str, int]:
     """The people in each group, in order of its name."""
     query = sa.select(memberships.c.group, sa.func.count()).group_by(memberships.c.group)

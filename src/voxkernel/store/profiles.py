@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from voxkernel.store import erasure
-from voxkernel.store.groups import IDS_PER_QUERY, mark_changed, within
+from voxkernel.store.groups import IDS_PER_QUERY, enrolled_by, mark_changed, within
 from voxkernel.store.schema import (
     audit,
     challenges,
@@ -107,7 +107,7 @@ def latest(
     connection: sa.Connection, system: str, model: str, count: int, group: str | None = None
 ) -> list[Profile]:
     """The last `count` people who were enrolled with this system and model."""
-    wanted = within(_PROFILES.where(voices.c.system == system, voices.c.model == model), group)
+    wanted = enrolled_by(_PROFILES, system, model, group)
     newest = (voices if group is None else memberships).c.profile_id.desc()
     return _read(connection, wanted.order_by(newest).limit(count))
 

@@ -5,20 +5,22 @@ from itertools import batched
 
 import sqlalchemy as sa
 
-from voxkernel.store.groups import IDS_PER_QUERY, within
+from voxkernel.store.groups import IDS_PER_QUERY, enrolled_by
 from voxkernel.store.schema import voices
 
 
 def roll(connection: sa.Connection, system: str, model: str, group: str | None, ids: range) -> dict[int, int]:
     """The current version's id by the profile's, in order, for the people whose ids lie in this range."""
-    query = sa.select(*voices.c["profile_id", "version_id"]).filter_by(system=system, model=model)
-    query = within(query.where(voices.c.profile_id.between(ids.start, ids.stop - 1)), group)
+    query = sa.select(*voices.c["profile_id", "version_id"]).where(
+        voices.c.profile_id.between(ids[0], ids[-1])
+    )
+    query = enrolled_by(query, system, model, group)
     return dict(connection.execute(query.order_by(voices.c.profile_id)).all())
 
 
 def count(connection: sa.Connection, system: str, model: str, group: str | None) -> int:
-    query = sa.select(sa.func.count()).select_from(voices).filter_by(system=system, model=model)
-    return int(connection.scalars(within(query, group)).one())
+    query = sa.select(sa.func.count()).select_from(voices)
+    return int(connection.scalars(enrolled_by(query, system, model, group)).one())
 
 
 def last_id(connection: sa.Connection) -> int:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxkernel.arrays import Doubles, Indices, Mask, Scores, Vectors
+from voxkernel.arrays import Floats, Indices, Vector, Vectors
 from voxkernel.embedders.projection import unit_length
 from voxkernel.scoring.trials import RawScores
 from voxkernel.system.peers import can_have_peers
@@ -21,6 +21,8 @@ from voxkernel.verifiers.protocol import Batch
 _FLOAT = np.dtype("<f4")
 _FIGURES = 9
 _FIRST, _LAST, _SECONDS, _SNR_DB, _NARROWBAND, _SHIFT, _GROUP, _MEAN, _DEVIATION = range(_FIGURES)
+_NEAREST = 192  # of each set of sketches, the fewest whose cosines are normalised
+_CALIBRATED = 512  # of all those, the fewest that are given back
 
 
 def can_use_sketches(fused: Fused) -> bool:
@@ -43,49 +45,55 @@ def sketch(voiceprint: Voiceprint) -> bytes | None:
 
 @dataclass(frozen=True, eq=False)
 class Sketches:
-    """Of several voiceprints, with a row for each side."""
+    """Of a few thousand people, with a row for each side of a voiceprint."""
 
-    owners: Indices  # (N,): the place of each row's voiceprint
-    figures: Doubles  # (N, 9), in column order
+    people: Indices  # (N,)
+    figures: Floats  # (N, 9)
     directions: Vectors  # (N, D)
+    spare: tuple[Indices, Indices]  # the rows that do not serve a wideband test, and a telephone one
 
     @classmethod
-    def of(cls, sketches: Sequence[bytes]) -> Sketches:
+    def of(cls, people: Indices, sketches: Sequence[bytes]) -> Sketches:
         first = np.frombuffer(sketches[0], _FLOAT)
         width = len(first) if first[_LAST] else len(first) // 2
         rows = np.frombuffer(b"".join(sketches), _FLOAT).reshape(-1, width)
+        spare = np.flatnonzero(rows[:, _FIRST] == 0), np.flatnonzero(rows[:, _LAST] == 0)
         owners = np.cumsum(rows[:, _FIRST] > 0) - 1
-        return cls(owners, np.asfortranarray(rows[:, :_FIGURES], np.float64), rows[:, _FIGURES:].copy())
+        return cls(people[owners], rows[:, :_FIGURES].copy(), rows[:, _FIGURES:].copy(), spare)
 
-    def closest(
-        self, fused: Fused, tests: Batch[Observation], test: int, count: int
-    ) -> tuple[Indices, RawScores]:
-        """The places of the `count` voiceprints with the highest raw scores against one test, and those."""
-        quality = tests[test].quality
-        serves: Mask = self.figures[:, _LAST if quality.narrowband else _FIRST] > 0
-        raw = np.where(serves, self._raw(fused, tests, test), -np.inf)
-        count = min(count, int(self.owners[-1]) + 1)
-        at = np.argpartition(raw, -count)[-count:]
-        seconds, snr_db, narrowband = (
-            np.column_stack([self.figures[at, column], np.full(count, tested)])
-            for column, tested in (
-                (_SECONDS, quality.seconds),
-                (_SNR_DB, quality.snr_db),
-                (_NARROWBAND, quality.narrowband),
-            )
-        )
-        return self.owners[at], RawScores(raw[at], seconds, snr_db, narrowband > 0, np.zeros(count))
+    def nearest(self, direction: Vector, narrowband: bool, count: int) -> tuple[Indices, Floats, Floats]:
+        """The people, figures and cosines of the `count` rows with the highest cosines."""
+        cosines, spare = self.directions @ direction, self.spare[narrowband]
+        cosines[spare] = -np.inf
+        at = highest(cosines, min(count, len(cosines) - len(spare)))
+        return self.people[at], self.figures[at], cosines[at]
 
-    def _raw(self, fused: Fused, tests: Batch[Observation], test: int) -> Scores:
-        """What `Fused.measure` gives for each row, to single precision."""
-        [(name, part)] = fused.parts.items()
-        observed, _ = having(tests, name)
-        summed = vector_sum_of(observed[test])
-        assert summed  # as `can_use_sketches` saw
-        raw = np.asarray(self.directions @ unit_length(summed.sum).astype(np.float32), np.float64)
-        if isinstance(norm := getattr(part.verifier, "normalized", part.verifier), Normalized):
-            groups = self.figures[:, _GROUP].astype(np.intp)
-            raw = norm.normalize(raw, self.figures[:, _MEAN:], groups, observed, test)
-        conditions = self.figures[:, _NARROWBAND].astype(np.intp) + tests[test].quality.narrowband
-        weighted = np.array(part.weights)[conditions] * raw.clip(max=part.ceiling)
-        return np.asarray(weighted - self.figures[:, _SHIFT])
+
+def shortlist(
+    crowd: Sequence[Sketches], fused: Fused, tests: Batch[Observation], test: int, count: int
+) -> tuple[Indices, RawScores]:
+    """Many times `count` people who score high against one test, and what `Fused.measure` gives for them."""
+    [(name, part)], quality = fused.parts.items(), tests[test].quality
+    observed, _ = having(tests, name)
+    summed = vector_sum_of(observed[test])
+    assert summed  # as `can_use_sketches` saw
+    direction = unit_length(summed.sum).astype(np.float32)
+    near = (each.nearest(direction, bool(quality.narrowband), max(_NEAREST, 4 * count)) for each in crowd)
+    people, figures, raw = map(np.concatenate, zip(*near, strict=True))
+    if isinstance(norm := getattr(part.verifier, "normalized", part.verifier), Normalized):
+        raw = norm.normalize(raw, figures[:, _MEAN:], figures[:, _GROUP].astype(np.intp), observed, test)
+    weights = np.array(part.weights)[figures[:, _NARROWBAND].astype(np.intp) + quality.narrowband]
+    raw = weights * raw.clip(max=part.ceiling) - figures[:, _SHIFT]
+    at = highest(raw, max(_CALIBRATED, 4 * count))
+    tested = {_SECONDS: quality.seconds, _SNR_DB: quality.snr_db, _NARROWBAND: quality.narrowband}
+    seconds, snr_db, narrowband = (
+        np.column_stack([figures[at, column], np.full(len(at), value, float)])
+        for column, value in tested.items()
+    )
+    return people[at], RawScores(raw[at], seconds, snr_db, narrowband > 0, np.zeros(len(at)))
+
+
+def highest(values: Floats, count: int) -> Indices:
+    """The places of the `count` highest, or of all, in any order."""
+    count = min(count, len(values))
+    return np.argpartition(values, -count)[-count:]

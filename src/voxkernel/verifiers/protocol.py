@@ -51,9 +51,9 @@ class Batch[T](tuple[T, ...]):
         return rows
 
 
-def each_with_one(count: int) -> Pairs:
+def each_with_one(count: int, observation: int = 0) -> Pairs:
     """The trials of `count` voiceprints with a single observation."""
-    return np.column_stack([np.arange(count), np.zeros(count, np.intp)])
+    return np.column_stack([np.arange(count), np.full(count, observation, np.intp)])
 
 
 def score_all[Observation, Voiceprint](
