@@ -6,7 +6,7 @@ from voxkernel.embedders.glds import GldsSettings
 from voxkernel.embedders.ivector import IvectorSettings
 from voxkernel.embedders.lda import LdaSettings
 from voxkernel.embedders.onnx import OnnxSettings
-from voxkernel.embedders.projection import NapSettings, SoftNapSettings, WhiteningSettings
+from voxkernel.embedders.projection import CrowdNapSettings, NapSettings, SoftNapSettings, WhiteningSettings
 from voxkernel.embedders.residuals import ResidualsSettings
 from voxkernel.embedders.supervector import FisherSettings, SupervectorSettings
 from voxkernel.embedders.tdnn import TdnnSettings
@@ -48,6 +48,6 @@ KINDS: dict[str, list[str]] = {
         TdnnSettings,
         OnnxSettings,
     ),
-    "projection": _tags(NapSettings, SoftNapSettings, WhiteningSettings, LdaSettings),
+    "projection": _tags(NapSettings, SoftNapSettings, CrowdNapSettings, WhiteningSettings, LdaSettings),
     "kernel": _tags(Linear, Polynomial, Rbf),
 }
