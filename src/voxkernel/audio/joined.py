@@ -97,7 +97,7 @@ def _wav_starts(view: View) -> Iterator[int]:
 def _next_wav(view: View, start: int) -> int:
     for at in range(start, view.size, _SEARCH_BYTES):
         if found := _WAV.search(view.read_at(at, _SEARCH_BYTES + _HEAD_BYTES)):
-            return at + int(found.start())
+            return at + found.start()
     return view.size
 
 

@@ -28,7 +28,7 @@ class View:
     def __init__(self, file: Any) -> None:
         self.file, self._position = file, 0
         file.seek(0, os.SEEK_END)
-        self.size = file.tell()
+        self.size: int = file.tell()
 
     def rewound(self) -> View:
         return View(self.file)
