@@ -2,7 +2,7 @@
 
     python examples/audiosocket.py [PORT]
 
-The caller keys in their enrolled number and #, and then speaks. Each call prints one line of JSON with its UUID.
+The caller keys in their enrolled number and #, and then speaks. Each call prints a line of JSON.
 AudioSocket has no key and no encryption, so this listens on loopback alone.
 """
 

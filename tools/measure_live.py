@@ -3,7 +3,7 @@
     python -m tools.measure_live [--model MODEL] [--models N] FOLDER...
     python -m tools.measure_live --calls 50 FOLDER
 
-A FOLDER holds enroll.csv and trials.txt. Trials are scored at the looks that a session takes, without a store.
+A FOLDER holds enroll.csv and trials.txt. Trials are scored at a session's looks, without a store.
 With --calls, so many telephone calls go to a server at once, each at the pace of speech.
 """
 
@@ -59,7 +59,7 @@ def enrolments(folder):
 
 
 def outcomes(system, voiceprints, looks, far):
-    """For each voiceprint: whether the whole file passes, whether the session does, and its speech by then."""
+    """For each voiceprint: whether the whole file passes, whether the session does, and after what speech."""
     pairs = np.column_stack([np.arange(len(voiceprints)), np.zeros(len(voiceprints), np.intp)])
 
     def judged(heard, share):
@@ -104,7 +104,7 @@ def measure(system, folder, most_tests):
 
 
 async def call(url, name, samples, delay):
-    """The seconds by which each answer trailed the audio that it speaks of. The session watches to the end."""
+    """The seconds by which each answer trailed its audio. The session watches to the end."""
     await asyncio.sleep(delay)
     async with connect(f"{url}/v1/speakers/{name}/session", proxy=None) as socket:
         options = {"key": KEY, "rate": 8000, "far": 0.2, "watch": True, "allow_repeats": True}

@@ -8,6 +8,7 @@ Every other person of a meeting is enrolled, from other speech in the same room.
 import argparse
 import time
 from collections import Counter
+from contextlib import suppress
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -63,7 +64,9 @@ def naming(meeting, enrolled, turns):
 
 def enrol(service, meeting):
     for name, samples in [*list(meeting.enrolments.items())[::2], *meeting.absent.items()]:
-        service.enroll(name, [(part, RATE) for part in np.array_split(samples, 3)], force=True)
+        files = np.array_split(samples, len(samples) // (10 * RATE) + 1)
+        with suppress(voxkernel.UnusableAudio):  # who has too little speech stays a stranger
+            service.enroll(name, [(file, RATE) for file in files], force=True)
     return {person.name for person in service.speakers.list()}
 
 

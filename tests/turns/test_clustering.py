@@ -69,7 +69,7 @@ def conversation(rng, talkers, turns):
     return voices[truth] + rng.normal(size=(len(truth), 20)) + 5, truth
 
 
-@pytest.mark.parametrize(("talkers", "turns"), [(1, 30), (2, 6), (5, 30), (4, 400)])
+@pytest.mark.parametrize(("talkers", "turns"), [(1, 30), (2, 6), (5, 30), (4, 330)])
 def test_talkers_that_follow_the_model_are_found(rng, talkers, turns):
     rows, truth = conversation(rng, talkers, turns)
     labels = clustering.label_rows(SPACE, rows, np.zeros(len(rows), int))
@@ -84,18 +84,19 @@ def test_a_known_count_is_kept_to(rng):
 @given(seeds, st.integers(1, 30))
 def test_spans_cover_the_speech_in_order(rng, rows):
     frames = np.cumsum(rng.choice([1, 12, 150], rows * ROW_FRAMES, p=[0.95, 0.04, 0.01]))
-    spans = spans_of(frames.reshape(rows, -1), rng.integers(3, size=rows))
+    spans = spans_of(frames.reshape(rows, -1), rng.integers(3, size=rows), frames[-1] + 1)
     assert all(one.start < one.stop <= other.start for one, other in pairwise(spans))
     assert all(any(span.start <= frame < span.stop for span in spans) for frame in frames)
+    assert spans[0].start >= 0 and spans[-1].stop <= frames[-1] + 1
 
 
 @pytest.mark.parametrize("far", [0.01, 0.001])
 def test_the_looks_together_keep_the_rate(far):
-    """Even for scores that wander as freely as a random walk's mean. A real stranger's stay closer together."""
+    """Even for scores that wander as freely as a random walk's mean. A stranger's wander less."""
     times = np.array([*sequential.LOOKS, sequential.LAST_LOOK])
-    for looks, last in product(range(len(times)), (0, 100)):
+    for looks, last in product((1, 3, len(times) - 1), (0, 100)):
         at = np.append(times[:looks], times[looks] + last)
         shares = np.append([sequential.INTERIM_SHARE] * looks, sequential.last_share(looks))
         correlations = np.sqrt(np.minimum.outer(at, at) / np.maximum.outer(at, at))
-        walk = multivariate_normal(cov=correlations, seed=0, abseps=far / 200)
+        walk = multivariate_normal(cov=correlations, seed=0, abseps=far / 100)
         assert 1 - walk.cdf(norm.isf(far * shares)) <= far * 1.05

@@ -71,6 +71,13 @@ def test_a_stream_is_decoded_as_it_comes(kind):
     assert likeness > 0.95
 
 
+@pytest.mark.parametrize("gains", [(1, -1), (0, 1)])
+def test_a_streams_channels_are_never_mixed(gains):
+    samples, decoder = clip("john-4")[RATE // 2 :], Decoder(RATE)
+    decoded = np.concatenate([*decoder.feed(wav(np.outer(samples, gains))), *decoder.finish()])
+    assert np.allclose(abs(decoded), abs(samples), atol=1e-4)
+
+
 def test_a_decoder_refuses_nonsense_and_leaves_no_thread():
     with pytest.raises(errors.BadRequest, match="no format"):
         Decoder(RATE, format="morse")

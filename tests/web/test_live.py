@@ -91,7 +91,7 @@ def test_hanging_up_is_a_rejection(start):
             pass
     while converse(client, "/v1/listen")[0].get("error") == "busy":
         pass
-    assert client.service.speakers.audit("john")[0].outcome == "rejected"
+    assert client.service.speakers.audit("john")[-1].outcome == "rejected"
 
 
 def test_listening_tells_turns_while_they_go_on_and_when_they_end(client):

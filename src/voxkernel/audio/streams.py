@@ -19,7 +19,7 @@ from voxkernel.audio.microphone import Microphone, microphone_blocks
 from voxkernel.audio.recording import Audio, Clip
 from voxkernel.audio.resample import resample, resample_blocks
 from voxkernel.audio.sound import Block, check_layout
-from voxkernel.errors import BadRequest, NoAudio, Unreadable
+from voxkernel.errors import BadRequest, NeedsChannel, NoAudio, Unreadable
 
 type Stream = Audio | Microphone
 
@@ -105,6 +105,8 @@ def _demuxed(chunks: Iterator[bytes], head: bytes, name: str) -> Iterator[av.Aud
     options = _PIPE_OPTIONS | ({"ignore_length": "1"} if head.startswith(b"RIFF") else {})
     try:
         with av.open(trickle, "r", container_options=options) as container:
+            if len(container.streams.audio) > 1:
+                raise NeedsChannel(f"{name}: a stream must have one sound track. Give it as a file.")
             yield from container.decode(audio=0) if container.streams.audio else ()
     except av.FFmpegError as error:
         raise Unreadable(
@@ -123,16 +125,19 @@ def _samples(frames: Iterator[av.AudioFrame], channel: int | None, rate: int, na
     check_layout(first.sample_rate, first.layout.nb_channels, name)
     converter = av.AudioResampler("flt")
     floats = (plain for frame in chain([first], frames) for plain in converter.resample(frame))
-    blocks = (_one_channel(frame.to_ndarray().reshape(frame.samples, -1), channel, name) for frame in floats)
+    blocks = _one_channel((frame.to_ndarray().reshape(frame.samples, -1) for frame in floats), channel, name)
     try:
         yield from (block[:, 0] for block in resample_blocks(blocks, 1, first.sample_rate, rate))
     except ValueError as error:
         raise Unreadable(f"{name}: unreadable: its format changed midway. Start a new stream.") from error
 
 
-def _one_channel(block: Any, channel: int | None, name: str) -> Block:
-    """From (n, channels) to (n, 1): the chosen channel, or the mean of all."""
-    if channel is not None and not 1 <= channel <= block.shape[1]:
-        raise BadRequest(f"{name}: there is no channel {channel}; it has {block.shape[1]}.")
-    samples = block.mean(axis=1) if channel is None else block[:, channel - 1]
-    return np.asarray(np.nan_to_num(samples).clip(-8, 8)[:, None])  # one bad sample must not deafen it
+def _one_channel(blocks: Iterator[Any], channel: int | None, name: str) -> Iterator[Block]:
+    """From (n, channels) to (n, 1): the chosen channel, or else the loudest so far. They are never mixed."""
+    energies = 0.0
+    for block in blocks:
+        if channel is not None and not 1 <= channel <= block.shape[1]:
+            raise BadRequest(f"{name}: there is no channel {channel}; it has {block.shape[1]}.")
+        samples = np.nan_to_num(block).clip(-8, 8)  # one bad sample must not deafen it
+        energies = energies + np.square(samples, dtype=np.float64).sum(axis=0)
+        yield samples[:, [channel - 1 if channel else np.argmax(energies)]]

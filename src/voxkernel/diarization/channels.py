@@ -10,6 +10,7 @@ from voxkernel.arrays import Floats, Indices, Mask
 from voxkernel.audio.decode import read_channels
 from voxkernel.audio.recording import Audio, Recording
 from voxkernel.diarization.space import TalkerSpace, talker_space
+from voxkernel.diarization.spans import Span, spans_of
 from voxkernel.diarization.tracks import ROW_FRAMES
 from voxkernel.frontend.runs import bridge, drop_short
 from voxkernel.frontend.speech import FRAMES_PER_SECOND, Quality, Speech, detect_speech
@@ -49,6 +50,10 @@ class Channel:
         """The longest pause within half a row of each row's start."""
         gaps = np.diff(self.frames.ravel(), prepend=self.frames[0, 0]) - 1
         return np.asarray(np.roll(gaps, ROW_FRAMES // 2).reshape(-1, ROW_FRAMES).max(axis=1).clip(0))
+
+    def spans(self, labels: Indices) -> list[Span]:
+        last = max(self.blocks)
+        return spans_of(self.frames, labels, last + len(self.blocks[last][0]))
 
 
 def survey(audio: Audio) -> dict[int, Channel]:

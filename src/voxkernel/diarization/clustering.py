@@ -33,7 +33,7 @@ def label_rows(
     for _ in range(_ROUNDS):
         lengths = np.diff(edges)
         weights = turn_weights(lengths.astype(float))
-        sums = np.add.reduceat(rows, edges[:-1]) * (weights / lengths)[:, None]
+        sums: Floats = np.add.reduceat(rows, edges[:-1]) * (weights / lengths)[:, None]
         talkers = _cluster(space, weights, sums, same)
         weights, sums = _people(space, np.bincount(talkers, lengths), *_totals(talkers, weights, sums))
         if count:
@@ -106,7 +106,7 @@ def agglomerate(
 
 def _people(space: TalkerSpace, talk: Floats, weights: Floats, sums: Floats) -> tuple[Floats, Floats]:
     """The clusters that are somebody's. `talk` counts their rows."""
-    large = talk >= min(_ENOUGH_TALK, talk.max())
+    large = talk >= min(_ENOUGH_TALK, float(talk.max()))
     kept = large.copy()
     for small in np.flatnonzero(~large & (talk >= _LEAST_TALK)).tolist():
         kept[small] = space.joining(weights, sums, small)[large].max() < _UNLIKE

@@ -10,7 +10,7 @@ from voxkernel.audio.decode import as_clip, clip_name
 from voxkernel.audio.recording import Audio
 from voxkernel.diarization.channels import Channel, survey
 from voxkernel.diarization.clustering import SAME_TALKER, label_rows
-from voxkernel.diarization.spans import Span, spans_of
+from voxkernel.diarization.spans import Span
 from voxkernel.diarization.voices import Talker, has_large_network, join_voices, observe_talkers
 from voxkernel.errors import NoSpeech
 from voxkernel.system.system import System
@@ -66,7 +66,7 @@ def diarize(audio: Audio, system: System | None, count: int | None = None) -> Di
 
 
 def _spans(channels: Mapping[int, Channel], labels: Mapping[int, Indices]) -> dict[int, list[Span]]:
-    return {number: spans_of(each.frames, labels[number]) for number, each in channels.items()}
+    return {number: each.spans(labels[number]) for number, each in channels.items()}
 
 
 def _relabelled(labels: Indices, parts: list[int], joined: Indices) -> Indices:

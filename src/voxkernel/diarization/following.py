@@ -11,7 +11,7 @@ from voxkernel.audio.recording import Recording
 from voxkernel.diarization.channels import Channel
 from voxkernel.diarization.clustering import label_rows
 from voxkernel.diarization.space import TalkerSpace, talker_space, turn_weights
-from voxkernel.diarization.spans import PAUSE_FRAMES, Span, spans_of
+from voxkernel.diarization.spans import PAUSE_FRAMES, Span
 from voxkernel.frontend.speech import FRAMES_PER_SECOND, Speech, detect_speech
 
 _HOP = WIDE_RATE // FRAMES_PER_SECOND
@@ -21,6 +21,7 @@ _LEAST_SPEECH = 40
 _SETTLED = 200  # of the next talker's, before a turn counts as ended
 _LONGEST = 1600  # a longer turn is given in parts
 _SAME_TALKER, _KNOWN_TALKER = 0.0, 7.0  # log likelihood ratios: within the sound held, and to earlier turns
+_FEW_ROWS = 8  # so short a turn cannot show much likeness, and goes to the nearest talker if that is likely
 _MOST_TALKERS = 200  # then whoever has said least is forgotten
 
 
@@ -68,7 +69,7 @@ class Follower:
         channel = Channel(self._space)
         channel.add(0, speech)
         labels = label_rows(self._space, channel.rows, channel.pauses, same=_SAME_TALKER)
-        spans, done = spans_of(channel.frames, labels), 0
+        spans, done = channel.spans(labels), 0
         for start, stop, _ in spans:
             ended = quiet or stop <= spans[-1].stop - _SETTLED or len(speech.mask) - start >= _LONGEST
             middles = channel.frames[:, channel.frames.shape[1] // 2]
@@ -86,7 +87,8 @@ class Follower:
         if self._talkers:
             weights, means = map(np.array, zip(*self._talkers.values(), strict=True))
             likeness = space.likeness(rows, weights, means)
-            talker = list(self._talkers)[likeness.argmax()] if likeness.max() > _KNOWN_TALKER else talker
+            if likeness.max() > _KNOWN_TALKER * (len(rows) >= _FEW_ROWS):
+                talker = list(self._talkers)[likeness.argmax()]
         if learn:
             if talker == self._count and len(self._talkers) >= _MOST_TALKERS:
                 del self._talkers[min(self._talkers, key=lambda each: self._talkers[each][0])]

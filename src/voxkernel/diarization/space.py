@@ -49,7 +49,8 @@ class TalkerSpace:
         kept = 1 / (1 + weights * _DRIFT_VARIANCE)
         weights, sums = weights * kept, sums * kept[:, None]
         apart = self.evidence(weights, sums)
-        return self.evidence(weights + weights[one], sums + sums[one]) - apart - apart[one]
+        together = self.evidence(weights + weights[one], sums + sums[one])
+        return np.asarray(together - apart - apart[one])
 
     def row_scores(self, rows: Floats, weights: Floats, sums: Floats) -> Floats:
         """Each row's expected log likelihood under each talker, as in VBx (Landini et al. 2022)."""

@@ -19,11 +19,11 @@ class Span(NamedTuple):
     talker: int
 
 
-def spans_of(frames: Indices, labels: Indices) -> list[Span]:
-    """In order, and never overlapping. `frames` has those of each row."""
+def spans_of(frames: Indices, labels: Indices, length: int) -> list[Span]:
+    """In order, and never overlapping. `frames` has those of each row, out of `length`."""
     spoken, talkers = frames.ravel(), labels.repeat(ROW_FRAMES)
     gaps = np.diff(spoken, prepend=spoken[0])
-    for change in np.flatnonzero(np.diff(talkers)) + 1:
+    for change in (np.flatnonzero(np.diff(talkers)) + 1).tolist():
         near = np.arange(change - _SNAP_FRAMES + 1, min(change + _SNAP_FRAMES, len(gaps)))
         if gaps[moved := near[gaps[near].argmax()]] >= _LEAST_GAP:
             talkers[moved:change], talkers[change:moved] = talkers[change], talkers[change - 1]
@@ -31,7 +31,7 @@ def spans_of(frames: Indices, labels: Indices) -> list[Span]:
     spans = []
     for first, stop in pairwise([*starts.tolist(), len(spoken)]):
         earliest = (spoken[first - 1] + spoken[first] + 1) // 2 if first else 0
-        latest = (spoken[stop - 1] + spoken[stop] + 1) // 2 if stop < len(spoken) else np.inf
+        latest = (spoken[stop - 1] + spoken[stop] + 1) // 2 if stop < len(spoken) else length
         start, end = (
             max(spoken[first] - _MARGIN_FRAMES, earliest),
             min(spoken[stop - 1] + _MARGIN_FRAMES, latest),

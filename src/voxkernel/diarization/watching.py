@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from voxkernel.arrays import Floats
 from voxkernel.diarization.space import talker_space, turn_weights
 from voxkernel.frontend.speech import Speech
 
@@ -17,7 +18,8 @@ class Watch:
     def __init__(self, accepted: Speech) -> None:
         self._space = talker_space(accepted.quality.narrowband)
         rows = self._space.track(accepted)
-        self._weight, self._mean = turn_weights(np.array([len(rows)])), rows.mean(axis=0, keepdims=True)
+        self._weight = turn_weights(np.array([len(rows)]))
+        self._mean: Floats = rows.mean(axis=0, keepdims=True)
         self._doubt = 0.0
 
     def is_another(self, speech: Speech) -> bool:

@@ -1,6 +1,7 @@
 """Who is speaking now, turn by turn."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from voxkernel.arrays import Samples
@@ -38,7 +39,7 @@ class Listener:
         early: bool,
     ) -> None:
         """With `early`, a turn is also given while it goes on."""
-        self._search = lambda: search_of(registry, gallery, group, far=far, cost=cost)
+        self._search = partial(search_of, registry, gallery, group, far=far, cost=cost)
         self._search()  # refuses a wrong call at once
         self._far, self._cost, self._early, self._start = far, cost, early, 0.0
         self._follower = Follower()
