@@ -4,33 +4,36 @@
 
 SPEECH holds words-arabic/, words-digits/ and eval-mic/, each with a manifest.csv. Settings were chosen on
 the digits and on every other Arabic speaker; the second figure in a line is for the others. Those for
-confidence and for noise were then adjusted on both halves.
+noise were adjusted on both halves.
 """
 
 import argparse
 import csv
 from collections import defaultdict
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from tools import simulate
+from tools import dysarthria, simulate
 from voxkernel.audio.decode import read_audio
 from voxkernel.audio.recording import Recording
 from voxkernel.audio.resample import resample
-from voxkernel.frontend.endpoints import find_sound
+from voxkernel.errors import SeveralTakes
+from voxkernel.frontend.endpoints import BANDS
 from voxkernel.words.checking import check
+from voxkernel.words.finding import find_word
+from voxkernel.words.listener import Listener, Listening
 from voxkernel.words.options import MIN_CONFIDENCE
 from voxkernel.words.recognizer import Recognizer
-from voxkernel.words.sounds import WordSound
-from voxkernel.words.spotting import Listening, commands
+from voxkernel.words.splitting import separate_takes
 from voxkernel.words.vocabulary import Vocabulary
 
 RATE = 16000
 TAUGHT = 3  # the first takes; the rest, up to TAKES, are tested
 TAKES = 15
+SEVERITIES = (0.15, 0.3, 0.45, 0.6, 0.75)  # the speakers have them in turn
 HOUR = 3600 * RATE
 
 
@@ -40,6 +43,15 @@ class Speaker:
         self.samples = {word: [load(path) for path in own[:TAKES]] for word, own in paths.items()}
         self.sounds = {word: [sound_of(take) for take in own] for word, own in self.samples.items()}
         self.words = list(paths)
+
+    @cached_property
+    def uneven(self):
+        """Four simulated takes of each word, as samples."""
+        rng = np.random.default_rng([1, self.seed])
+        manner = dysarthria.Manner.draw(SEVERITIES[self.seed % len(SEVERITIES)], rng)
+        return {
+            word: [dysarthria.take(x, manner, rng) for x in own[:4]] for word, own in self.samples.items()
+        }
 
     def rng(self):
         return np.random.default_rng(self.seed)
@@ -63,7 +75,7 @@ def load(path):
 
 
 def sound_of(samples):
-    return WordSound.of(find_sound(Recording(samples, RATE)))
+    return find_word(Recording(samples, RATE), BANDS)
 
 
 def vocabulary_of(examples):
@@ -157,6 +169,134 @@ def rejection(arabic, digits, talk_folder):
         report(f"{name}, {words} word(s), {takes} take(s): untaught accepted", fired)
 
 
+def answer(recognizer, sound):
+    return recognizer.guess(sound, MIN_CONFIDENCE).word
+
+
+def uneven(arabic, digits, talk_folder):
+    """Vocabularies of 12 words (or 7 digits) with two takes each, and of all words with one."""
+    for name, people, size in ("Arabic", arabic, 12), ("digits", digits, 7):
+        rows = defaultdict(list)
+        for one in people:
+            sounds = {word: list(map(sound_of, own)) for word, own in one.uneven.items()}
+            order, flags = one.rng().permutation(one.words).tolist(), defaultdict(list)
+            for number, known in enumerate(
+                order[at : at + size] for at in range(0, len(order) - size + 1, size)
+            ):
+                vocabulary = vocabulary_of([(word, sound) for word in known for sound in sounds[word][:2]])
+                recognizer, tests = Recognizer(vocabulary), [(w, x) for w in known for x in sounds[w][2:]]
+                flags["best guess right"] += [not wrong for wrong in mistakes(recognizer, tests)]
+                flags["answer right"] += [answer(recognizer, sound) == word for word, sound in tests]
+                others = [sounds[word][3] for word in order if word not in known]
+                flags["untaught accepted"] += [answer(recognizer, sound) is not None for sound in others]
+                if number == 0:
+                    result = check(vocabulary)
+                    flags["check expects"] = list(
+                        np.arange(result.tested) < round(result.accepted * result.tested)
+                    )
+            recognizer = Recognizer(vocabulary_of([(word, own[0]) for word, own in sounds.items()]))
+            tests = [(word, sound) for word, own in sounds.items() for sound in own[1:]]
+            flags["all words, one take: best guess right"] = [not x for x in mistakes(recognizer, tests)]
+            for what, own in flags.items():
+                rows[what].append(own)
+        for what, flags in rows.items():
+            report(f"{name}, uneven: {what}", flags)
+
+
+def padding(arabic, digits, talk_folder):
+    """0.6 s of a quiet deeper than the recording's own, around the tests alone or around the takes too."""
+    for both in False, True:
+        right = []
+        for one in arabic:
+            rng, words = one.rng(), one.words[:15]
+
+            def padded(samples, rng=rng):
+                quiet = 1e-4 * rng.standard_normal(len(samples) + 19200, np.float32)
+                return sound_of(np.pad(samples, 9600) + quiet)
+
+            takes = [(w, (padded if both else sound_of)(x)) for w in words for x in one.samples[w][:TAUGHT]]
+            recognizer = Recognizer(vocabulary_of(takes))
+            right.append(
+                [answer(recognizer, padded(x)) == w for w in words for x in one.samples[w][TAUGHT:6]]
+            )
+        report(f"Arabic, padded {'takes and ' * both}tests: answer right", right)
+        print(f"    the worst speaker: {min(map(np.mean, right)):.0%}")
+
+
+def phrases(arabic, digits, talk_folder):
+    """Phrases are words joined end to end. Four are taught; a like phrase has one other word."""
+    for length in 2, 3:
+        right, fired = [], []
+        for one in arabic:
+            rng = one.rng()
+            words = rng.permutation(one.words).tolist()
+            taught = [words[at : at + length] for at in range(0, 4 * length, length)]
+            like = [[*x[:at], words.pop(), *x[at + 1 :]] for x in taught for at in range(length)]
+
+            def said(phrase, take, one=one):
+                return sound_of(np.concatenate([one.samples[word][take] for word in phrase]))
+
+            recognizer = Recognizer(
+                vocabulary_of([(x[0], said(x, n)) for x in taught for n in range(TAUGHT)])
+            )
+            right.append([answer(recognizer, said(x, n)) == x[0] for x in taught for n in (3, 4)])
+            fired.append([answer(recognizer, said(x, 3)) is not None for x in like])
+        report(f"Arabic, phrases of {length} words: answer right", right)
+        report(f"Arabic, phrases of {length} words: like phrases accepted", fired)
+
+
+def splitting(arabic, digits, talk_folder):
+    def parts(samples):
+        try:
+            return len(separate_takes(sound_of(samples), "audio"))
+        except SeveralTakes:
+            return 0
+
+    for name, takes_of in ("typical", lambda one: one.samples), ("uneven", lambda one: one.uneven):
+        own = [list(takes_of(one).values())[::4] for one in arabic]
+        files = {
+            "one take": [[takes[0] for takes in each] for each in own],
+            "three takes": [[np.concatenate(takes[:3]) for takes in each] for each in own],
+        }
+        for what, samples in files.items():
+            counts = np.bincount([parts(x) for each in samples for x in each], minlength=4).tolist()
+            print(f"Arabic, {name}, {what} in a file: refused, then found to be 1, 2, ... takes: {counts}")
+
+
+def voices(arabic, digits, talk_folder):
+    """Each speaker is enrolled from a take of every word. The next two speakers then say their words."""
+    from tempfile import TemporaryDirectory
+
+    from voxkernel import Service
+    from voxkernel.service.own_voice import OwnVoice
+
+    rows = defaultdict(list)
+    with TemporaryDirectory() as folder, Service(Path(folder) / "store.db") as service:
+        for at, one in enumerate(arabic):
+            service.enroll(
+                str(at), (np.concatenate([own[0] for own in one.samples.values()]), RATE), force=True
+            )
+            words, company = one.words[:15], [arabic[(at + step) % len(arabic)] for step in (1, 2)]
+            recognizer, is_own = Recognizer(one.vocabulary(words)), OwnVoice(service.store, str(at))
+            for who, people in ("the user", [one]), ("others", company):
+                takes = [
+                    (other.sounds[w][TAUGHT], other.samples[w][TAUGHT]) for other in people for w in words
+                ]
+                obeyed = [answer(recognizer, sound) is not None for sound, _ in takes]
+                rows[f"{who} obeyed"].append(obeyed)
+                rows[f"{who} obeyed, by voice"].append(
+                    [x and is_own(y) for x, (_, y) in zip(obeyed, takes, strict=True)]
+                )
+    for what, flags in rows.items():
+        report(f"Arabic: {what}", flags)
+
+
+def commands(recognizer, blocks, listening):
+    listener = Listener(lambda: recognizer, listening)
+    heard = [*(each for block in blocks for each in listener.feed(block)), *listener.finish()]
+    return [each.command for each in heard if each.command]
+
+
 def slow_stream(one):
     """Each word once, 1.5 to 3 times slower with a pause inside, 1.5 to 3 s apart; and where each lies."""
     rng, blocks, spans = one.rng(), [], []
@@ -214,9 +354,8 @@ def checking(arabic, digits, talk_folder):
 
 
 def main():
-    parts = {
-        part.__name__: part for part in (accuracy, baselines, conditions, rejection, listening, checking)
-    }
+    typical = accuracy, baselines, conditions, rejection, padding, phrases
+    parts = {part.__name__: part for part in (*typical, uneven, splitting, voices, listening, checking)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("speech", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))

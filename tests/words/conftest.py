@@ -54,6 +54,13 @@ def words(tmp_path):
         yield words
 
 
+@pytest.fixture
+def ana(words, taught):
+    """A copy of `taught` that a test may change."""
+    words.from_bytes("ana", taught.to_bytes("ana"))
+    return words
+
+
 @pytest.fixture(scope="session")
 def taught(tmp_path_factory):
     """Three takes of four words, taught by "ana". Tests must not change it."""

@@ -12,13 +12,20 @@ import numpy as np
 import pytest
 import soxr
 
-from voxkernel.audio import streams
+from voxkernel.audio import microphone
 from voxkernel.audio.decode import read_audio
+from voxkernel.audio.microphone import Microphone
 from voxkernel.audio.recording import Clip
-from voxkernel.audio.streams import Microphone
 from voxkernel.errors import BadRequest, MissingExtra, NoAudio, UnknownName, Unreadable
 from voxkernel.frontend.endpoints import BANDS
-from voxkernel.words.spotting import segments
+from voxkernel.words.spotting import Segmenter
+
+
+def segments(blocks):
+    segmenter = Segmenter(BANDS, pause=0.8, longest=5)
+    for block in blocks:
+        yield from segmenter.feed(block)
+    yield from segmenter.finish()
 
 
 def script(voice, *parts):
@@ -97,10 +104,7 @@ def test_wrong_options_are_refused_before_any_sound_is_read(taught):
 
 def test_the_size_of_blocks_changes_nothing(voice):
     samples = script(voice, 0.5, "water", 1.5, "music", 1.5)
-    found = [
-        [(s.start, s.end) for s in segments(np.array_split(samples, blocks), BANDS, pause=0.8, longest=5)]
-        for blocks in (1, 7, 500)
-    ]
+    found = [[(s.start, s.end) for s in segments(np.array_split(samples, blocks))] for blocks in (1, 7, 500)]
     assert len(found[0]) == 2 and found[0] == found[1] == found[2]
 
 
@@ -109,9 +113,7 @@ def test_memory_does_not_grow_with_the_stream(voice):
 
     def peak(rounds):
         tracemalloc.start()
-        count = sum(
-            1 for _ in segments(islice(cycle(blocks), rounds * len(blocks)), BANDS, pause=0.8, longest=5)
-        )
+        count = sum(1 for _ in segments(islice(cycle(blocks), rounds * len(blocks))))
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert count == rounds
@@ -139,6 +141,9 @@ def test_a_pipe_is_answered_while_it_is_still_open(taught, voice, raw):
 
 def test_ctrl_c_stops_a_pipe_that_is_waiting(taught, voice):
     class Interrupted(io.BytesIO):
+        def seekable(self):
+            return False
+
         def read1(self, size):
             if data := super().read1(size):
                 return data
@@ -172,7 +177,7 @@ def test_a_microphone_is_followed_until_it_fails(taught, voice, monkeypatch):
         PortAudioError=OSError,
     )
     monkeypatch.setitem(sys.modules, "sounddevice", fake)
-    monkeypatch.setattr(streams, "_STALL_SECONDS", 0.01)
+    monkeypatch.setattr(microphone, "_STALL_SECONDS", 0.01)
     commands = taught.listen("ana", Microphone("USB"))
     assert next(commands).word == "water"
     with pytest.raises(NoAudio, match="plugged in"):

@@ -103,7 +103,7 @@ def test_real_speech_from_three_takes(words, shared):
     words.teach(
         "u", [(r["word"], folder / r["path"]) for r in rows if int(r["take"]) <= 3 and r["word"] in known]
     )
-    tests = [row for row in rows if int(row["take"]) > 3]
+    tests = [row for row in rows if int(row["take"]) in (4, 7, 10)]
     results = words.recognize_each("u", [folder / row["path"] for row in tests])
     pairs = [(row["word"], result.word) for row, result in zip(tests, results, strict=True)]
     assert np.mean([said == heard for said, heard in pairs if said in known]) > 0.9

@@ -1,7 +1,10 @@
 """voxkernel words: teach and recognise one person's own words."""
 
+import re
+import shlex
 import sys
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,19 +13,25 @@ import typer
 
 from voxkernel.cli.audio import DeviceOption, Reading, StreamArgument, reads_audio
 from voxkernel.cli.common import JsonOption, Status, StoreOption, note, show, to_json
-from voxkernel.errors import BadRequest, RepeatedAudio
+from voxkernel.cli.lists import EncodingOption
+from voxkernel.errors import BadRequest, MissingExtra, RepeatedAudio
 from voxkernel.words.options import GUARD_SECONDS, MIN_CONFIDENCE, PAUSE_SECONDS, Method
 
 if TYPE_CHECKING:
-    from voxkernel.service.words import Words
+    from voxkernel.service.words import ListenerOptions, Words
+    from voxkernel.words.actions import Action, ActionFailed
     from voxkernel.words.checking import Check
-    from voxkernel.words.results import Lesson, Recognition, Refusal, WordEntry
+    from voxkernel.words.listener import Listener
+    from voxkernel.words.results import Heard, Lesson, Recognition, Refusal, WordEntry
 
 app = typer.Typer(help="Teach a person's own words, and recognise them.", rich_markup_mode=None)
 
-_AT_THE_SOURCE = "If you will teach from the same folder again, do the same there."
+_UNDO = "`voxkernel words undo` takes that back."
+_LOOPBACK = "127.0.0.1"
 
 UserArgument = Annotated[str, typer.Argument(metavar="USER")]
+WordArgument = Annotated[str, typer.Argument(metavar="WORD")]
+FileArgument = Annotated[Path, typer.Argument(metavar="FILE")]
 TakeOption = Annotated[int | None, typer.Option(metavar="N", help="Only this take; see `words list`.")]
 MethodOption = Annotated[Method, typer.Option(help="The DTW-kernel SVM, or one of two baselines.")]
 ConfidenceOption = Annotated[
@@ -41,6 +50,7 @@ def teach(
         ),
     ],
     word: Annotated[str | None, typer.Option("--word", metavar="WORD", help="The word in the audio.")] = None,
+    encoding: EncodingOption = None,
     *,
     reading: Reading,
     store: StoreOption = None,
@@ -54,9 +64,8 @@ def teach(
         raise BadRequest(f"{clips[0]}: this is one recording. Say which word it is with --word WORD.")
     with _words(store) as words:
         if word is None:
-            lesson = words.teach(
-                user, [pair for path in sources for pair in read_words(path)], channel=reading.channel
-            )
+            pairs = [pair for path in sources for pair in read_words(path, encoding=encoding)]
+            lesson = words.teach(user, pairs, channel=reading.channel, keep_edits=True)
         else:
             lesson = words.teach(user, [(word, reading.clip(path)) for path in sources])
     show(lesson, _lesson(lesson), as_json=as_json)
@@ -97,7 +106,7 @@ def check(
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """From the takes alone: the accuracy to expect, confusable words and takes that look wrong."""
+    """From the takes alone: how often to expect the right answer, and what would help."""
     with _words(store) as words:
         result = words.check(user, method=method)
     if plot is not None:
@@ -121,6 +130,23 @@ def listen(
     guard_seconds: Annotated[
         float, typer.Option(metavar="SECONDS", help="How long a guard lasts.")
     ] = GUARD_SECONDS,
+    confirm_with: Annotated[
+        str | None, typer.Option(metavar="WORD", help="The word that confirms. Default: the same word again.")
+    ] = None,
+    own_voice: Annotated[
+        bool, typer.Option("--own-voice", help="Obey only the enrolled speaker who has the user's name.")
+    ] = False,
+    speak: Annotated[bool, typer.Option(help="Say the words' sentences aloud.")] = True,
+    actions: Annotated[bool, typer.Option(help="Run the words' actions.")] = True,
+    wyoming: Annotated[
+        str | None,
+        typer.Option(
+            metavar="[HOST:]PORT", help="Serve Home Assistant's Assist instead, on loopback by default."
+        ),
+    ] = None,
+    language: Annotated[
+        list[str] | None, typer.Option(metavar="CODE", help="Of the sentences, for Assist. Default: en.")
+    ] = None,
     min_confidence: ConfidenceOption = MIN_CONFIDENCE,
     device: DeviceOption = None,
     method: MethodOption = "kernel",
@@ -129,22 +155,160 @@ def listen(
     store: StoreOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Report a failure as a JSON line too.")] = False,
 ) -> None:
-    """Print one JSON line for each command as it is heard. Ctrl-C stops it."""
-    with _words(store) as words:
-        heard = words.listen(
-            user,
-            reading.stream(source, device),
-            pause=pause,
-            guard=guard,
-            guard_seconds=guard_seconds,
-            min_confidence=min_confidence,
-            method=method,
-        )
+    """Print one JSON line for each command as it is heard, and carry it out. Ctrl-C stops it."""
+    options: ListenerOptions = {
+        "pause": pause,
+        "guard": guard,
+        "guard_seconds": guard_seconds,
+        "confirm_with": confirm_with,
+        "own_voice": own_voice,
+        "min_confidence": min_confidence,
+        "method": method,
+    }
+
+    def tell(heard: Heard) -> None:
+        if command := heard.command:
+            _print_line(command)
+        elif heard.status == "confirm":
+            note(f"{heard.word}? Say {confirm_with or 'it again'} to confirm.")
+
+    def report(error: ActionFailed) -> None:
+        note(f"Failed: {error}")
+        if as_json:
+            _print_line({"error": error.code, "message": str(error)})
+
+    def opened() -> None:
         if source is None:
             note("Listening. Ctrl-C stops.")
-        with suppress(KeyboardInterrupt):
-            for command in heard:
-                print(to_json(command), flush=True)
+
+    with _words(store) as words, suppress(KeyboardInterrupt):
+        if wyoming is not None:
+            if source is not None or device is not None:
+                raise BadRequest("With --wyoming the sound comes from Assist. Give no file and no --device.")
+            _serve(words.listener(user, **options), wyoming, language or ["en"], tell)
+            return
+        stream = reading.stream(source, device)
+        for _ in words.listen(
+            user,
+            stream,
+            act=actions,
+            speak=speak,
+            on_open=opened,
+            on_heard=tell,
+            on_failure=report,
+            **options,
+        ):
+            pass
+
+
+@app.command()
+def correct(
+    user: UserArgument,
+    word: WordArgument,
+    back: Annotated[int, typer.Option(min=0, metavar="N", help="Not the last sound, but N before it.")] = 0,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Teach the sound that `listen` has just heard as WORD."""
+    with _words(store) as words:
+        lesson = words.correct(user, word, back=back)
+    show(lesson, _lesson(lesson), as_json=as_json)
+
+
+@app.command()
+def undo(user: UserArgument, store: StoreOption = None, as_json: JsonOption = False) -> None:
+    """Take back the last lesson, move or correction whose takes have not changed since."""
+    with _words(store) as words:
+        before = {take.id: entry.word for entry in words.list(user) for take in entry.takes}
+        entries = words.undo(user)
+    after = {take.id: entry.word for entry in entries for take in entry.takes}
+    changes = Counter((word, after.get(take)) for take, word in before.items() if after.get(take) != word)
+    lines = [
+        f"Gave {_count(number, 'take')} of {word} back to {old}."
+        if old
+        else f"Removed {_count(number, 'take')} of {word}."
+        for (word, old), number in changes.items()
+    ]
+    show(entries, "\n".join(lines), as_json=as_json)
+
+
+@app.command("set")
+def set_(
+    user: UserArgument,
+    word: WordArgument,
+    say: Annotated[
+        str | None, typer.Option(metavar="SENTENCE", help="What the word stands for; '' removes it.")
+    ] = None,
+    run: Annotated[
+        str | None, typer.Option(metavar="'PROGRAM ARGUMENT...'", help="A program to run, with no shell.")
+    ] = None,
+    webhook: Annotated[str | None, typer.Option(metavar="URL", help="An address to POST to.")] = None,
+    no_action: Annotated[bool, typer.Option("--no-action", help="Remove the program or webhook.")] = False,
+    confirm: Annotated[bool | None, typer.Option(help="Ask for confirmation before it counts.")] = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Give a word a sentence to speak and an action."""
+    from voxkernel.words.actions import Program, Webhook
+
+    chosen = (run is not None) + (webhook is not None) + no_action
+    if chosen > 1:
+        raise BadRequest("A word has one action. Choose one of --run, --webhook and --no-action.")
+    if not chosen and say is None and confirm is None:
+        raise BadRequest("Say what to set: --say, --run, --webhook, --no-action or --confirm.")
+    action = (
+        Program(_arguments(run)) if run is not None else Webhook(webhook) if webhook is not None else None
+    )
+    action = action and action.checked()  # before anything is changed
+    with _words(store) as words:
+        if say is not None:
+            entries = words.set_sentence(user, word, say)
+        if confirm is not None:
+            entries = words.set_confirm(user, word, confirm)
+        if chosen:
+            entries = words.set_action(user, word, action)
+        show(entries, _entries(entries, words.actions(user), takes=False), as_json=as_json)
+
+
+@app.command()
+def export(
+    user: UserArgument,
+    file: FileArgument,
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite the file.")] = False,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write one person's words to a file."""
+    with _words(store) as words:
+        words.export(user, file, replace=replace)
+        count = len(words.list(user))
+    text = f"Wrote {_count(count, 'word')} of {user} to {file}."
+    show({"user": user, "words": count, "file": file}, text, as_json=as_json)
+
+
+@app.command("import")
+def import_(
+    user: UserArgument,
+    file: FileArgument,
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite the user's words.")] = False,
+    with_actions: Annotated[
+        bool, typer.Option("--with-actions", help="Bring its programs and webhooks too: for your own files.")
+    ] = False,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Read a file from `words export` as this user's words."""
+    with _words(store) as words:
+        done = words.import_(user, file, replace=replace, actions=with_actions)
+        for word, action in words.actions(user).items():
+            note(f"{word} will {action}")
+    lines = [f"{done.user} now has {_count(done.words, 'word')} and {_count(done.takes, 'take')}."]
+    if done.actions_left_out:
+        lines.append(
+            f"Left out the actions of: {', '.join(done.actions_left_out)}. Set them with `words set`; "
+            "or, if you trust the file, import it again with --replace --with-actions."
+        )
+    show(done, "\n".join(lines), as_json=as_json)
 
 
 @app.command("list")
@@ -160,13 +324,13 @@ def list_(
             show(users, "\n".join(users) or "Nobody has taught any words.", as_json=as_json)
         else:
             entries = words.list(user)
-            show(entries, _entries(entries), as_json=as_json)
+            show(entries, _entries(entries, words.actions(user)), as_json=as_json)
 
 
 @app.command()
 def rename(
     user: UserArgument,
-    word: Annotated[str, typer.Argument(metavar="WORD")],
+    word: WordArgument,
     new: Annotated[str, typer.Argument(metavar="NEW")],
     take: TakeOption = None,
     store: StoreOption = None,
@@ -175,8 +339,8 @@ def rename(
     """Rename a word, or give one of its takes to another word."""
     with _words(store) as words:
         entries = words.rename(user, word, new, take=take)
-    done = f"Renamed {word} to {new}." if take is None else f"Moved take {take} of {word} to {new}."
-    show(entries, f"{done} {_AT_THE_SOURCE}", as_json=as_json)
+    done = f"Renamed {word} to {new}." if take is None else f"Moved take {take} of {word} to {new}. {_UNDO}"
+    show(entries, done, as_json=as_json)
 
 
 @app.command()
@@ -195,7 +359,7 @@ def forget(
         if word is not None:
             left = words.forget(user, word, take=take)
             done = f"Forgot {word}." if take is None else f"Forgot take {take} of {word}."
-            show(left, f"{done} {_AT_THE_SOURCE}", as_json=as_json)
+            show(left, done, as_json=as_json)
             return
         if not yes:
             _confirm(f"Forget {_count(len(words.list(user)), 'word')}: everything that {user} has taught?")
@@ -210,6 +374,38 @@ def _words(location: str | None) -> Words:
     with suppress(BadRequest):  # without a cache, only the start is slower
         return Words(location, cache=Cache.open(job="words"))
     return Words(location)
+
+
+def _print_line(value: object) -> None:
+    """In one write, as an action's thread may print too."""
+    print(f"{to_json(value)}\n", end="", flush=True)
+
+
+def _arguments(line: str) -> list[str]:
+    """Split at spaces, except within quotes. A backslash stays, for the paths of Windows."""
+    parts = shlex.shlex(line, posix=True)
+    parts.whitespace_split, parts.commenters, parts.escape = True, "", ""
+    try:
+        return list(parts)
+    except ValueError:
+        raise BadRequest("--run has a quote that is not closed. Close it.") from None
+
+
+def _serve(listener: Listener, address: str, languages: list[str], tell: Callable[[Heard], None]) -> None:
+    import asyncio
+
+    try:
+        from voxkernel.words.assist import Assist
+    except ImportError as error:
+        raise MissingExtra("--wyoming needs `pip install 'voxkernel[wyoming]'`.") from error
+    parts = re.fullmatch(r"(?:tcp://)?(?:\[?([^\[\]/]*)]?:)?([0-9]{1,5})", address)
+    if not parts or int(parts[2]) >= 2**16:
+        raise BadRequest(f"{address!r} is not an address. Give a port, such as 10300, or HOST:PORT.")
+
+    def opened(host: str, port: int) -> None:
+        note(f"Listening for Wyoming on {host}, port {port}. Ctrl-C stops.")
+
+    asyncio.run(Assist(listener, languages, tell).serve(parts[1] or _LOOPBACK, int(parts[2]), opened))
 
 
 def _confirm(question: str) -> None:
@@ -228,7 +424,12 @@ def _lesson(lesson: Lesson) -> str:
     if known := len(lesson.skipped) - len(refused):
         lines.append(f"Skipped {_count(known, 'file')}: taught already.")
         lines += [f"New: {a.file}, as take {a.take} of {a.word}." for a in lesson.added if not a.moved_from]
-    lines += [f"Moved {a.file} from {a.moved_from} to {a.word}." for a in lesson.added if a.moved_from]
+    files = Counter((a.file, a.word) for a in lesson.added)
+    lines += [
+        f"Split {file} into {count} takes of {word}." for (file, word), count in files.items() if count > 1
+    ]
+    moves = [f"Moved {a.file} from {a.moved_from} to {a.word}." for a in lesson.added if a.moved_from]
+    lines += [*moves, _UNDO] if moves else []
     now = f"{_count(lesson.words, 'word')} and {_count(lesson.takes, 'take')}"
     return "\n".join([*lines, f"Added {_count(len(lesson.added), 'take')}. {lesson.user} now has {now}."])
 
@@ -242,30 +443,30 @@ def _recognition(result: Recognition | Refusal) -> str:
     return f"{result.file}: {result.word} {result.confidence:.2f}" + (f" (then {others})" if others else "")
 
 
-def _entries(entries: Sequence[WordEntry]) -> str:
+def _entries(entries: Sequence[WordEntry], actions: Mapping[str, Action], *, takes: bool = True) -> str:
     lines = []
     for entry in entries:
-        lines += [entry.word, *(f"  {t.take:3}  {t.seconds:4.1f} s  {t.file}" for t in entry.takes)]
+        does = [
+            entry.confirm and "ask for confirmation",
+            entry.sentence and f'say "{entry.sentence}"',
+            actions.get(entry.word),
+        ]
+        meaning = "; ".join(str(each) for each in does if each)
+        lines.append(f"{entry.word}: {meaning}" if meaning else entry.word)
+        lines += [f"  {t.take:3}  {t.seconds:4.1f} s  {t.file}" for t in entry.takes if takes]
     return "\n".join(lines) or "No words are left."
 
 
 def _check(result: Check) -> str:
-    if result.accuracy is None or result.accuracy_interval is None:
+    if result.accepted_interval is None:
         lines = ["Teach a second take of each word to learn what accuracy to expect."]
     else:
-        low, high = result.accuracy_interval
+        low, high = result.accepted_interval
         lines = [
-            f"Expect about {result.accuracy:.0%} of best guesses to be right ({low:.0%} to {high:.0%}, from "
-            f"{result.tested} takes); {result.accepted:.0%} were right and confident enough to act on."
+            f"Expect the right answer about {result.accepted:.0%} of the time ({low:.0%} to {high:.0%}, from "
+            f"{result.tested} takes). The best guess, however unsure, was right for {result.accuracy:.0%}."
         ]
-        if result.untested:
-            lines.append(f"Not tested, with one take only: {', '.join(result.untested)}.")
-    for pair in result.confusable:
-        swaps = f", mixed up {_count(pair.confusions, 'time')}" if pair.confusions else ""
-        lines.append(f"Confusable: {' and '.join(pair.words)} (likeness {pair.likeness:.2f}{swaps}).")
-    for take in result.suspects:
-        fault = f"sounds like {take.sounds_like}" if take.sounds_like else "is unlike the others"
-        lines.append(f"Take {take.take} of {take.word} {fault}: {take.file}")
-    if not result.confusable and not result.suspects:
-        lines.append("No words are confusable, and no take looks wrong.")
-    return "\n".join(lines)
+    lines += [advice.text for advice in result.advice]
+    return "\n".join(
+        lines if result.advice else [*lines, "No word needs another take, and no take looks wrong."]
+    )

@@ -76,10 +76,15 @@ def locate(power: Frames, samples: Samples, rate: int) -> FoundSound:
     if not len(power):
         return FoundSound(power, np.zeros(power.shape[1], np.float32), np.zeros(0, bool), narrowband=False)
     power = smooth(power).astype(np.float32)
-    noise = np.zeros(power.shape[1], np.float32) if _is_steady(power) else _noise(power)
+    noise = background(power)
     mask = _without_strays(sounding(power, noise, RANGE_DB), excess(power, noise))
     coarse = band_powers(samples, rate)
     return FoundSound(power, noise, mask, is_narrowband(coarse, mask[: len(coarse)]))
+
+
+def background(power: Frames) -> Floats:
+    """Its power in each band (B,); zeros if the clip is one steady sound."""
+    return np.zeros(power.shape[1], np.float32) if _is_steady(power) else _noise(power)
 
 
 def loud_level(power: Frames, noise: Floats) -> float:
@@ -98,21 +103,21 @@ def sounding(power: Frames, noise: Floats, range_db: float) -> Mask:
     return np.asarray(above >= np.minimum(above.max() / 2, loud_level(power, noise) * 10 ** (-range_db / 10)))
 
 
-def _live(power: Frames) -> Frames:
+def live_frames(power: Frames) -> Frames:
     """Without digital silence, which editors and noise gates add and which says nothing about the room."""
     totals = power.sum(axis=1)
     return np.asarray(power[totals >= 1e-9 * totals.max()])
 
 
 def _is_steady(power: Frames) -> bool:
-    live = _live(power)
+    live = live_frames(power)
     levels = np.sort(decibels((live / live.mean(axis=0)).mean(axis=1)))
     return bool(levels[-_LOUD_FRAMES // 2 :].mean() - levels[len(levels) // 10] < _LEAST_CONTRAST_DB)
 
 
 def _noise(power: Frames) -> Floats:
     """The mean of the quietest frames. A clip cut close has none without the word: guess low."""
-    live = _live(power)
+    live = live_frames(power)
     if len(live) < _CUT_CLOSE_FRAMES:
         return np.asarray(live.min(axis=0) / 2)
     levels = decibels(live + 1e-6 * live.mean()).mean(axis=1)

@@ -1,4 +1,4 @@
-"""Each user's taught words, as opaque bytes."""
+"""Each user's taught words, and the sounds last heard from them, as opaque bytes."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from voxkernel.store import erasure
 from voxkernel.store.database import NoStore, Store
-from voxkernel.store.schema import vocabularies
+from voxkernel.store.schema import recent_sounds, vocabularies
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,21 @@ class Vocabularies:
                     put(connection, user, changed)
                     return changed
 
+    def recent(self, user: str) -> bytes | None:
+        try:
+            with self.store.reading() as connection:
+                return _recent(connection, user)
+        except NoStore:
+            return None
+
+    def update_recent(self, user: str, change: Callable[[bytes | None], bytes | None]) -> None:
+        """Store `change(current)`, or erase them if that is None. Nothing is kept for a user who is gone."""
+        with self.store.erasing() as connection:
+            changed = change(_recent(connection, user))
+            connection.execute(recent_sounds.delete().where(recent_sounds.c.name == user))
+            if changed is not None and user in users(connection):
+                connection.execute(recent_sounds.insert(), {"name": user, "sounds": changed})
+
     def delete(self, user: str) -> bool:
         """Erase a user's vocabulary. False if there was none."""
         try:
@@ -64,12 +79,16 @@ def find(connection: sa.Connection, user: str) -> bytes | None:
 
 def delete(connection: sa.Connection, users: Iterable[str]) -> bool:
     """Whether any of them had words. Call it inside `Store.erasing`."""
-    found = sum(
-        connection.execute(vocabularies.delete().where(vocabularies.c.name == x)).rowcount for x in users
-    )
-    if found:
-        erasure.rewrite(connection, vocabularies)
+    names, found = list(users), 0
+    for table in vocabularies, recent_sounds:
+        found += sum(connection.execute(table.delete().where(table.c.name == x)).rowcount for x in names)
+        if found:
+            erasure.rewrite(connection, table)
     return bool(found)
+
+
+def _recent(connection: sa.Connection, user: str) -> bytes | None:
+    return connection.scalars(sa.select(recent_sounds.c.sounds).where(recent_sounds.c.name == user)).first()
 
 
 def put(connection: sa.Connection, user: str, vocabulary: bytes) -> None:

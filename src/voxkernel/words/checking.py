@@ -1,6 +1,7 @@
 """What the teaching takes alone say about a vocabulary."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,9 @@ from voxkernel.words.options import MIN_CONFIDENCE, Method
 from voxkernel.words.recognizer import Recognizer
 from voxkernel.words.vocabulary import Vocabulary
 
-MAX_FOLDS = 4
+_FOLDS = (4, 12)  # the fewest and the most; each is a fit of its own
+_TAKES_FITTED = 600  # in all folds together, if that allows more than the fewest
+_ENOUGH_TAKES = 3
 MAX_PAIRS = 10
 CONFUSABLE = 0.8  # likeness
 _ODD = 1.7  # times the usual distance from a take to its nearest fellow
@@ -31,19 +34,33 @@ class Suspect:
     take: int
     file: str
     sounds_like: str | None  # None if it is just unlike its fellows
+    id: str
+
+
+@dataclass(frozen=True)
+class Advice:
+    """One thing to do: move or remove the take `id`, record `word` again, or find another sound for it."""
+
+    do: Literal["move_take", "remove_take", "add_take", "change_word"]
+    word: str
+    text: str
+    id: str | None = None
+    other: str | None = None  # the word that it sounds like
 
 
 @dataclass(frozen=True, eq=False)
 class Check:
-    """Each take is recognised with itself held out, so the figures are those of one take fewer."""
+    """Each take is recognised with itself held out, so its word has one take fewer than it really has."""
 
     accuracy: float | None  # of the best guess; None until some word has two takes
     accuracy_interval: tuple[float, float] | None  # 95%
-    accepted: float | None  # the share that is right and confident enough as well
+    accepted: float | None  # the share that `recognize` would answer rightly: right, and confident enough
+    accepted_interval: tuple[float, float] | None
     tested: int
     untested: tuple[str, ...]  # words with one take
     confusable: tuple[Confusable, ...]
     suspects: tuple[Suspect, ...]
+    advice: tuple[Advice, ...]  # the most useful first
     words: tuple[str, ...]
     confusion: NDArray[np.intp]  # (W, W) counts: said, then heard
     likeness: Doubles  # (W, W)
@@ -54,37 +71,82 @@ def check(vocabulary: Vocabulary, method: Method = "kernel") -> Check:
     distances = Recognizer(vocabulary, method).take_distances()
     usual = _USUAL_SPREAD * float(np.median(distances[np.triu_indices(len(distances), 1)]))
     distances = distances[: len(labels), : len(labels)]
-    confusion, accepted = _held_out(vocabulary, method)
+    confusion, missed = _held_out(vocabulary, method)
     likeness = _likeness(distances, labels, usual)
     tested, right = int(confusion.sum()), int(np.trace(confusion))
+    accepted = tested - int(missed.sum())
+    confusable, suspects = (
+        _confusable(words, likeness, confusion + confusion.T),
+        _suspects(vocabulary, distances),
+    )
     return Check(
         accuracy=right / tested if tested else None,
         accuracy_interval=_wilson(right, tested) if tested else None,
         accepted=accepted / tested if tested else None,
+        accepted_interval=_wilson(accepted, tested) if tested else None,
         tested=tested,
         untested=tuple(word for word, row in zip(words, confusion, strict=True) if not row.any()),
-        confusable=_confusable(words, likeness, confusion + confusion.T),
-        suspects=_suspects(vocabulary, distances),
+        confusable=confusable,
+        suspects=suspects,
+        advice=(*map(_about_take, suspects), *_more_takes(vocabulary, missed), *map(_about_pair, confusable)),
         words=words,
         confusion=confusion,
         likeness=likeness.round(3),
     )
 
 
-def _held_out(vocabulary: Vocabulary, method: Method) -> tuple[NDArray[np.intp], int]:
-    """The confusion counts, and how many takes were accepted as their own word."""
+def _held_out(vocabulary: Vocabulary, method: Method) -> tuple[NDArray[np.intp], Indices]:
+    """The confusion counts; and for each word, the takes that were not answered with it.
+
+    A word's takes go to different folds. Most words lose none in a fold, so the spread stays known.
+    """
     words, labels = vocabulary.words, vocabulary.labels
-    places = np.array([np.count_nonzero(labels[:at] == label) for at, label in enumerate(labels)])
-    folds = np.where(np.bincount(labels)[labels] > 1, places % MAX_FOLDS, -1)
-    confusion, accepted = np.zeros((len(words), len(words)), np.intp), 0
-    for fold in range(folds.max() + 1):
-        taught = vocabulary.holding(vocabulary.takes[at] for at in np.flatnonzero(folds != fold))
+    tested = np.flatnonzero(np.bincount(labels)[labels] > 1)
+    tested = tested[np.argsort(labels[tested], kind="stable")]
+    folds = min(int(np.clip(_TAKES_FITTED // len(labels), *_FOLDS)), len(tested))
+    confusion, missed = np.zeros((len(words), len(words)), np.intp), np.zeros(len(words), np.intp)
+    for fold in range(folds):
+        held = tested[fold::folds]
+        taught = vocabulary.holding(take for at, take in enumerate(vocabulary.takes) if at not in held)
         recognizer = Recognizer(taught, method)
-        for at in np.flatnonzero(folds == fold):
+        for at in held:
             (best,) = recognizer.rank(vocabulary.takes[at].sound)
             confusion[labels[at], words.index(best.word)] += 1
-            accepted += best.word == words[labels[at]] and best.confidence >= MIN_CONFIDENCE
-    return confusion, accepted
+            missed[labels[at]] += best.word != words[labels[at]] or best.confidence < MIN_CONFIDENCE
+    return confusion, missed
+
+
+def _about_take(take: Suspect) -> Advice:
+    which = f"Take {take.take} of {take.word} ({take.file})"
+    if take.sounds_like is None:
+        return Advice(
+            "remove_take", take.word, f"{which} is unlike the others. If it is wrong, remove it.", take.id
+        )
+    text = f"{which} sounds like {take.sounds_like}. If it is wrong, move or remove it."
+    return Advice("move_take", take.word, text, take.id, take.sounds_like)
+
+
+def _more_takes(vocabulary: Vocabulary, missed: Indices) -> list[Advice]:
+    """For the words that were missed, the worst first; then for those with one take."""
+    counts, advice = np.bincount(vocabulary.labels), []
+    for at in np.argsort(-missed / counts, kind="stable"):
+        word = vocabulary.words[at]
+        if missed[at] * _ENOUGH_TAKES >= counts[at]:
+            text = (
+                f"{word} needs another take: {missed[at]} of its {counts[at]} would not have been recognised."
+            )
+            advice.append(Advice("add_take", word, text))
+        elif counts[at] == 1:
+            advice.append(Advice("add_take", word, f"{word} needs another take: one cannot be tested."))
+    return advice
+
+
+def _about_pair(pair: Confusable) -> Advice:
+    first, second = pair.words
+    text = (
+        f"{first} and {second} sound alike. If more takes do not help, choose another sound for one of them."
+    )
+    return Advice("change_word", first, text, other=second)
 
 
 def _likeness(distances: Doubles, labels: Indices, usual: float) -> Doubles:
@@ -122,7 +184,7 @@ def _suspects(vocabulary: Vocabulary, distances: Doubles) -> tuple[Suspect, ...]
     odd = (own > _ODD * max(np.median(own[judged]), 0.2)) & (fellows & ~astray).any(axis=1)
     nearest = labels[np.where(labels[:, None] == labels, np.inf, distances).argmin(axis=1)]
     return tuple(
-        Suspect(take.word, take.number, take.file, words[nearest[at]] if astray[at] else None)
+        Suspect(take.word, take.number, take.file, words[nearest[at]] if astray[at] else None, take.digest)
         for at, take in enumerate(vocabulary.takes)
         if astray[at] or odd[at]
     )

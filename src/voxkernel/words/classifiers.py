@@ -1,4 +1,4 @@
-"""Three ways to tell words apart from the same frames, and the confidence that a sound is its word."""
+"""Three ways to tell words apart from the same frames."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -33,14 +33,10 @@ class WordSvms:
 
     kernel: DtwKernel
     weights: Doubles  # (N, W)
-    biases: Doubles  # (W,), the score of a sound that is far from every take
+    biases: Doubles  # (W,)
 
     def __call__(self, frames: Frames, distances: Doubles) -> Doubles:
-        return self.support(distances) + self.biases
-
-    def support(self, distances: Doubles) -> Doubles:
-        """What the takes add to each word's bias (W,): about 2 for a take itself, and 0 far from all."""
-        return self.kernel.from_distances(distances) @ self.weights
+        return self.kernel.from_distances(distances) @ self.weights + self.biases
 
 
 def kernel_svms(kernel: DtwKernel, labels: Indices, words: int, cache: Cache | None = None) -> WordSvms:
@@ -77,32 +73,3 @@ def whole_word_hmms(takes: Sequence[Frames], labels: Indices, words: int) -> Cla
     examples = [list(compress(takes, labels == word)) for word in range(words)]
     hmms = [train_hmm(prior, own, states=HMM_STATES, relevance=HMM_RELEVANCE)[0] for own in examples]
     return lambda frames, distances: np.array([decode(hmm, frames)[0] for hmm in hmms])
-
-
-# Log odds, from the support and the logarithm of the worst stretch's distance.
-_SUPPORT_WEIGHT, _STRETCH_WEIGHT, _OFFSET = 14.0, -5.0, -6.55
-_FELLOW_KERNEL = 0.4  # the usual kernel value between two takes of one word
-_STRETCH_SHARE = 0.28  # of the sound
-_TAKES_TRIED = 3
-
-
-def confidence(
-    svms: WordSvms, labels: Indices, frames: Frames, distances: Doubles, words: Indices
-) -> Doubles:
-    """From 0 to 1 for each of `words`, which are in order of rank; never more than for the one before.
-
-    Two things speak for a word: the support that its SVM finds, and that no part of the sound is far from a
-    take. The second catches an untaught word that differs from a taught one in a single syllable.
-    """
-    takes = np.bincount(labels)[words]
-    support = svms.support(distances)[words] * (1 + (takes - 1) * _FELLOW_KERNEL) / takes  # as from one take
-    nearest_first = np.argsort(distances)
-    tried = [nearest_first[labels[nearest_first] == word][:_TAKES_TRIED] for word in words]
-    worst = np.array([min(_worst_stretch(svms, frames, take) for take in own) for own in tried])
-    log_odds = _SUPPORT_WEIGHT * support + _STRETCH_WEIGHT * np.log(worst + 1e-3) + _OFFSET
-    return np.minimum.accumulate((1 + np.tanh(log_odds / 2)) / 2)
-
-
-def _worst_stretch(svms: WordSvms, frames: Frames, take: int) -> float:
-    steps = round(_STRETCH_SHARE * len(frames))
-    return float(np.convolve(svms.kernel.path_distances(frames, take), np.ones(steps), "valid").max() / steps)

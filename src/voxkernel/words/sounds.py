@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voxkernel.archive import stored
-from voxkernel.arrays import Floats, Frames
+from voxkernel.arrays import Floats, Frames, Indices
 from voxkernel.frontend.cepstra import append_deltas, dct_matrix
-from voxkernel.frontend.endpoints import FoundSound, loud_level, sounding
+from voxkernel.frontend.endpoints import loud_level, sounding
 from voxkernel.frontend.runs import smooth
 from voxkernel.models.templates import stretched
+from voxkernel.words.phonetics import embedded_phonetics
 
 CEPSTRA = 16
 OVERSUBTRACTION = 1.5
@@ -24,15 +26,19 @@ class WordSound:
     power: Frames  # (T, B), in each band, for the frames with sound
     noise: Floats  # (B,)
     narrowband: bool
-
-    @classmethod
-    def of(cls, found: FoundSound) -> WordSound:
-        return cls(found.power[found.mask], found.noise, found.narrowband)
+    times: NDArray[np.int32] | None = None  # (T,), each frame's place in the recording; early takes have none
 
     def altered(self, shift: int, *, backwards: bool) -> WordSound:
         """Another sound in the same voice: the spectrum moved by `shift` bands, and perhaps time reversed."""
         bands = (np.arange(len(self.noise)) + shift).clip(0, len(self.noise) - 1)
         return WordSound(self.power[:: -1 if backwards else 1, bands], self.noise[bands], self.narrowband)
+
+    def part(self, frames: slice | Indices) -> WordSound:
+        return WordSound(self.power[frames], self.noise, self.narrowband, self.frame_numbers[frames])
+
+    @property
+    def frame_numbers(self) -> NDArray[np.int32]:
+        return np.arange(len(self.power), dtype=np.int32) if self.times is None else self.times
 
     @property
     def seconds(self) -> float:
@@ -53,20 +59,26 @@ class Masking:
     exponent: float  # that compresses power; a higher one attends more to the peaks
     shrinkage: float  # of the whitening: how takes differ in quiet says less about sounds in noise
 
-    def frames(self, sound: WordSound, bands: int, length: int) -> Frames:
-        """Cepstra of the lowest `bands` bands and their deltas (length, 2 * CEPSTRA).
-
-        Neither depends on how loudly or how slowly the word was said.
-        """
+    def spectra(self, sound: WordSound, bands: int) -> Frames:
+        """The power (T, B) over the background, against the loud frames; from `bands` up, just the floor."""
         power, noise = sound.power[:, :bands], sound.noise[:bands]
         kept = power[sounding(power, noise, self.range_db)]
-        clean = np.maximum(kept - OVERSUBTRACTION * noise, 0) / loud_level(power, noise)
-        cosines = dct_matrix(bands, CEPSTRA)
-        cepstra = (clean + 10 ** (-self.floor_db / 10)) ** self.exponent @ (
-            cosines / np.linalg.norm(cosines, axis=0)
-        )
+        spectra = np.full((len(kept), len(sound.noise)), 10 ** (-self.floor_db / 10), np.float32)
+        spectra[:, :bands] += np.maximum(kept - OVERSUBTRACTION * noise, 0) / loud_level(power, noise)
+        return spectra
+
+    def cepstra(self, spectra: Frames, length: int) -> Frames:
+        """With their deltas (length, 2 * CEPSTRA). Neither depends on how slowly the word was said."""
+        cosines = dct_matrix(spectra.shape[1], CEPSTRA)
+        cepstra = spectra**self.exponent @ (cosines / np.linalg.norm(cosines, axis=0))
         even = stretched(cepstra - MEAN_SHARE * cepstra.mean(axis=0), length)
         return append_deltas(smooth(even).astype(np.float32), 1)
+
+
+def phonetic_frames(spectra: Frames, length: int) -> Frames:
+    """What the network makes of `Masking.spectra` (length, D). It hears them stretched half way."""
+    levels = stretched(np.log10(spectra), round((length * len(spectra)) ** 0.5))
+    return stretched(embedded_phonetics()(levels), length)
 
 
 MASKINGS = (
