@@ -6,7 +6,7 @@ from functools import cache, wraps
 from typing import Any, cast
 
 _FIRST_RUN = "First run: compiling for this machine. That takes some seconds, and only once."
-_EVERY_RUN = "Compiling for this machine. To do that only once, set NUMBA_CACHE_DIR to a writable folder."
+_EVERY_RUN = "Every run is compiling for this machine. To do it once, set NUMBA_CACHE_DIR to a folder."
 _log = logging.getLogger(__name__)
 
 

@@ -9,16 +9,19 @@ SWITCHES = {
     "adapt", "allow_repeats", "append", "force", "forced", "keep_words", "passphrase", "prompts", "replace",
 }  # fmt: skip
 VALUED = {
-    "challenge", "channel", "cost", "end", "far", "format", "method", "rate", "start", "take", "to", "top",
-    "version",
+    "challenge", "channel", "cost", "end", "far", "format", "group", "limit", "method", "rate", "start",
+    "speakers", "take", "to", "top", "version",
 }  # fmt: skip
 ROUTES = {
     "challenge": "POST /v1/speakers/{name}/challenge",
     "enroll": "POST /v1/speakers/{name}/enroll",
+    "speakers groups": "GET /v1/groups",
+    "speakers join": "POST /v1/speakers/{name}/join",
     "speakers list": "GET /v1/speakers",
     "speakers rollback": "POST /v1/speakers/{name}/rollback",
     "speakers show": "GET /v1/speakers/{name}",
     "speakers unlock": "POST /v1/speakers/{name}/unlock",
+    "timeline": "POST /v1/timeline",
     "words list": "GET /v1/words/{user}",
     "words teach": "POST /v1/words/{user}/teach",
 }
@@ -29,7 +32,7 @@ _CALLERS = re.compile(r"""^(?:(?!\. ).)*?: |(?<!\w)'(?:\\.|[^'\\])*'(?!\w)|"(?:\
 _HELD = "\0"
 _ASIDE_FOR_PYTHON = re.compile(r" \([^()]*(?:=True|=False|in Python)[^()]*\)")
 _OPTION = re.compile(r"(?<![\w-])--(no-)?([a-z][a-z-]*)(?: (\d+(?:\.\d+)?|[A-Z]+\b))?")
-_COMMAND = re.compile(rf"(?:\b([Rr])un )?`voxkernel ({'|'.join(ROUTES)})(?: [A-Z.]+)*`")
+_COMMAND = re.compile(rf"(?:\b([Rr])un )?`(?:voxkernel |(?=speakers |words ))({'|'.join(ROUTES)})(?: [A-Z.]+)*`")
 _SHELL = re.compile(r"(?<![\w-])--[a-z]|[`|] ?voxkernel |pip install|VOXKERNEL_")
 
 

@@ -12,7 +12,7 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from voxkernel.service.service import Service
-from voxkernel.web import deciding, operations, problems, speakers, words
+from voxkernel.web import deciding, live, operations, problems, speakers, timeline, words
 from voxkernel.web.advice import Advising
 from voxkernel.web.backend import Backend
 from voxkernel.web.inputs import check_options, describe_bodies
@@ -53,10 +53,11 @@ def create_app(service: Service, keys: Keys, settings: Settings) -> FastAPI:
     app.add_middleware(Gate, keys, settings, backend.metrics)
     app.add_middleware(Envelope, backend.metrics)
     bearer = Depends(HTTPBearer(auto_error=False))  # for OpenAPI; it is the gate that checks the key
-    for router in (deciding.router, speakers.router, words.router, operations.router):
+    for router in (deciding.router, timeline.router, speakers.router, words.router, operations.router):
         app.include_router(
             router, dependencies=[bearer, Depends(check_options)], responses=problems.DOCUMENTED
         )
+    app.include_router(live.router)  # a socket checks its own key
     app.include_router(operations.public)
     app.mount("/page", StaticFiles(directory=PAGE), "page")
 

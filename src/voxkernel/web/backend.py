@@ -41,11 +41,13 @@ class Backend:
         # Two at least, so that one long recording does not hold up everybody.
         self._workers = ThreadPoolExecutor(settings.jobs or max(os.cpu_count() or 1, 2), "voxkernel")
 
-    async def work[T](self, job: Callable[[], T], clips: Sequence[Clip] = ()) -> T:
+    async def work[T](
+        self, job: Callable[[], T], clips: Sequence[Clip] = (), seconds: float | None = None
+    ) -> T:
         """Run a job off the event loop, in its turn, unless its clips are too long."""
 
         def checked() -> T:
-            check_total_length(clips, self.settings.max_seconds)
+            check_total_length(clips, seconds or self.settings.max_seconds)
             return job()
 
         return await asyncio.wrap_future(self._workers.submit(copy_context().run, checked))

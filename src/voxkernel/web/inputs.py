@@ -39,7 +39,7 @@ Rate = Annotated[int | None, Query(ge=1, le=10**7, description="The sample rate 
 async def check_options(request: Request) -> None:
     """A misspelt or misplaced `far` must not quietly become the default."""
     operation = request.app.openapi()["paths"][request.scope["route"].path][request.method.lower()]
-    known = [each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"]
+    known = {each["name"]: each for each in operation.get("parameters", ()) if each["in"] == "query"}
     for option, value in request.query_params.items():
         if "\N{REPLACEMENT CHARACTER}" in value:
             raise BadRequest("The query is not percent-encoded UTF-8. Write café as caf%C3%A9.")
@@ -47,8 +47,12 @@ async def check_options(request: Request) -> None:
             raise BadRequest(
                 f"There is no option {option!r} here. Choose from: {', '.join(known) or 'none'}."
             )
-        if len(request.query_params.getlist(option)) > 1:
+        if len(request.query_params.getlist(option)) > 1 and "array" not in _types(known[option]["schema"]):
             raise BadRequest(f"The option {option} is given twice. Give it once.")
+
+
+def _types(schema: dict[str, Any]) -> list[str | None]:
+    return [choice.get("type") for choice in schema.get("anyOf", [schema])]
 
 
 async def _reading(

@@ -17,6 +17,7 @@ _STATUSES: dict[type[errors.VoxkernelError], int] = {  # the first that fits
     errors.UnknownName: 404,
     errors.NameTaken: 409,
     errors.StaleVersion: 409,
+    errors.Forbidden: 403,
     errors.BadRequest: 400,
     errors.TooLarge: 413,
     errors.UnusableAudio: 422,
@@ -34,7 +35,7 @@ _CODES = {  # of the refusals that only HTTP has
 _MEANINGS = {
     400: "The call is wrong",
     401: "The key is missing or wrong",
-    403: "A verify-only key may not do this",
+    403: "This key may not do this",
     404: "Nobody goes by this name",
     408: "The body arrived too slowly",
     409: "The name is taken, or the version is no longer the latest",

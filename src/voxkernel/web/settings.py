@@ -9,6 +9,7 @@ class Settings:
     adapt: bool = True  # whether `verify` may learn from a recording that passes the gate
     max_megabytes: int = 64  # of one request's body
     max_seconds: int = 600  # of all the audio in one request
+    meeting_seconds: int = 4 * 3600  # of the audio in a timeline
     max_queue: int = 64  # requests in progress, from their first byte to their answer
     upload_seconds: float = 120  # for a body to arrive
     max_sessions: int = 100  # live sockets at once

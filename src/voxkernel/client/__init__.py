@@ -1,0 +1,1 @@
+"""A server's verbs, called as those of a local `Service` are."""
