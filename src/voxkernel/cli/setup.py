@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from voxkernel.cli.common import JobsOption, JsonOption, show
+from voxkernel.cli.lists import EncodingOption
 
 
 def setup(
@@ -20,6 +21,7 @@ def setup(
         str | None, typer.Option(metavar="wespeaker|3d-speaker", help="That network's front end.")
     ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Go back to the embedded model.")] = False,
+    encoding: EncodingOption = None,
     jobs: JobsOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -30,5 +32,5 @@ def setup(
     """
     from voxkernel.training.setup.run import setup
 
-    result = setup(corpus=corpus, onnx=onnx, preset=preset, undo=undo, jobs=jobs)
+    result = setup(corpus=corpus, onnx=onnx, preset=preset, undo=undo, encoding=encoding, jobs=jobs)
     show(result, str(result), as_json=as_json)

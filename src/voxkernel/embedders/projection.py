@@ -13,6 +13,7 @@ from voxkernel.arrays import Floats, Indices, Vector, Vectors, groups
 from voxkernel.models.nap import leading_directions, nuisance_directions, remove, within_speaker
 
 log = logging.getLogger(__name__)
+_NEIGHBOURS = 5  # whose likeness to a speaker says how crowded that one is
 
 
 class Projection(Protocol):
@@ -91,6 +92,32 @@ class NapSettings:
             log.warning("NAP: rank %d asked for, the corpus supports %d.", self.rank, len(directions))
         after = inverse_deviation(remove(centred, directions)) if self.standardize == "after" else ones
         return Nap(mean, before, directions, after, self.unit_length)
+
+
+@stored("crowd-nap")
+@dataclass(frozen=True, kw_only=True)
+class CrowdNapSettings:
+    """Remove the `rank` directions that the most alike third of the speakers share, and do not centre.
+
+    A network crowds together the voices that it knows least, such as children's, and they would set the
+    threshold for everybody. What the other speakers share is kept: unknown people share something too, and
+    the threshold must allow for that.
+    """
+
+    rank: int = 3
+
+    def __post_init__(self) -> None:
+        if self.rank < 1:
+            raise ValueError("rank must be at least 1")
+
+    def train(self, vectors: Vectors, speakers: Indices) -> Nap:
+        means = unit_length(np.array([unit_length(vectors[at]).mean(axis=0) for _, at in groups(speakers)]))
+        nearest = np.sort(means @ means.T, axis=1)[:, -1 - _NEIGHBOURS : -1].mean(axis=1)
+        others, crowd = np.split(means[np.argsort(nearest)], [2 * len(means) // 3])
+        own = remove(crowd, unit_length(others.mean(axis=0, keepdims=True)))
+        directions = np.linalg.svd(own, full_matrices=False)[2][: self.rank]
+        ones = np.ones(vectors.shape[1], np.float32)
+        return Nap(0 * ones, ones, directions, ones, unit_length=True)
 
 
 @stored("soft-nap-projection")

@@ -30,7 +30,8 @@ _WOMEN_HZ, _CHILDREN_HZ = 160, 235  # median pitches from which, where a list do
 _SHORTEST_CUT, _LONGEST_CUT = 1.5, 16.0  # seconds
 _RETURNING_ODDS = 3  # speakers with several sessions are drawn more often: only they show how an owner varies
 _HIGHER, _DEEPER = (1.15, 1.5), (0.75, 0.87)  # speeds
-_CROSSED_EVERY = 5  # one group in so many is tested over a telephone
+# One group in five is tested over a telephone. Of few groups, a fifth could not vouch for a rate of 0.1%.
+_CROSSED_EVERY, _CROSSED_EVERY_OF_FEW, _FEW_GROUPS = 5, 3, 72
 
 Speakers = Sequence[Sequence[Utterance]]  # each one's recordings
 
@@ -75,12 +76,13 @@ def draw_groups(
     A third of the groups are in `channels`, and the others in `rest`.
     """
     rng = np.random.default_rng(seed)
+    crossed_every = _CROSSED_EVERY if count > _FEW_GROUPS else _CROSSED_EVERY_OF_FEW
     for group in range(count):
         turn, population = divmod(group, len(people))
         speakers = people[population]
         channel = channels[turn // 3 % len(channels)] if turn % 3 == 0 else rest
         own = Variation(channel, seed_of("group", seed, group), group=group)
-        crossed = channel != "phone" and turn % _CROSSED_EVERY == 1
+        crossed = channel != "phone" and turn % crossed_every == 1
         other = replace(own, channel="phone", setup=own.setup + 1) if crossed else own
         odds = np.array([_RETURNING_ODDS if len(_sessions(one)) > 1 else 1 for one in speakers])
         for at in rng.choice(

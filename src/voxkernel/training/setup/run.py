@@ -20,9 +20,10 @@ from voxkernel.training.recipes import load_recipe
 from voxkernel.training.runner import open_runner
 from voxkernel.training.schema import Recipe
 from voxkernel.training.setup import sources
-from voxkernel.training.setup.sample import bounded_recipe, bounded_sample
+from voxkernel.training.setup.sample import bounded_sample
 from voxkernel.training.train import CorpusSource, train
 
+_RECIPE = Path(__file__).with_name("recipe.toml")
 _FITTED_TO = "setup"  # the key in a model's `about` for the hashes of the downloads that made it
 
 
@@ -54,6 +55,7 @@ def setup(
     onnx: str | os.PathLike[str] | None = None,
     preset: str | None = None,
     undo: bool = False,
+    encoding: str | None = None,
     jobs: int | None = None,
     progress: bool = True,
 ) -> Setup:
@@ -79,7 +81,9 @@ def setup(
         }:
             result = Setup.of(load_model(path), path, changed=False)
         else:
-            made = _Work(folder, jobs, progress, tell).make(path, corpus, onnx, preset)
+            own = read_corpus(corpus, encoding=encoding) if isinstance(corpus, str | os.PathLike) else corpus
+            network = None if onnx is None else os.fspath(onnx)
+            made = _Work(folder, jobs, progress, tell).make(path, own, network, preset)
             result = Setup.of(made, path, changed=True)
     except OSError as error:
         remedy = "Make room" if error.errno == errno.ENOSPC else "Mend that"
@@ -99,20 +103,19 @@ class _Work:
     tell: Callable[[str], None]
 
     def make(
-        self, path: Path, corpus: CorpusSource | None, onnx: str | os.PathLike[str] | None, preset: str | None
+        self, path: Path, corpus: Sequence[Utterance] | None, onnx: str | None, preset: str | None
     ) -> Model:
         """Whatever the caller gave is checked before anything is downloaded."""
         check_writable(path, may_replace="model")
-        utterances = read_corpus(corpus) if isinstance(corpus, str | os.PathLike) else corpus
         if onnx is not None:
-            recipe = _recipe(os.fspath(onnx), preset)
+            recipe = _recipe(onnx, preset)
         hashes = self._download(path, network=onnx is None, corpus=corpus is None)
         if onnx is None:
             recipe = _recipe(str(self.folder / sources.NETWORK.name), sources.NETWORK_PRESET)
-        if utterances is None:
+        if corpus is None:
             self.tell("Unpacking the corpus.")
-            utterances = sources.unpack_corpus(self.folder / sources.CORPUS.name)
-        model = self._fit(recipe, utterances)
+            corpus = sources.unpack_corpus(self.folder / sources.CORPUS.name)
+        model = self._fit(recipe, corpus)
         model = replace(model, about={**model.about, _FITTED_TO: hashes})
         model.save(path)
         return model
@@ -140,7 +143,7 @@ class _Work:
 
 def _recipe(onnx: str, preset: str | None) -> Recipe:
     load_network(onnx)
-    return bounded_recipe(load_recipe("neural", onnx=onnx, preset=preset))
+    return load_recipe(_RECIPE, onnx=onnx, preset=preset)
 
 
 def _hashes_in(path: Path) -> set[str]:

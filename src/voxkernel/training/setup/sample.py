@@ -10,20 +10,13 @@ from voxkernel.arrays import Map
 from voxkernel.corpus.clips import Utterance
 from voxkernel.errors import UnusableAudio
 from voxkernel.frontend.speech import FRAMES_PER_SECOND, speech_pieces
-from voxkernel.training.schema import Recipe
 from voxkernel.training.split import by_speaker, grouped
 
 MOST_SPEAKERS = 200
-MOST_RECORDINGS = 8  # of each
+MOST_RECORDINGS = 4  # of each
 MOST_SECONDS = 4.5  # of each
 _SEARCHED_SECONDS = 20.0  # at the start of a recording, for its speech
 _MARGIN_SECONDS = 0.2
-
-
-def bounded_recipe(recipe: Recipe) -> Recipe:
-    """With few enough groups that the network hears about an hour and a half of the sample."""
-    calibration = replace(recipe.calibration, groups=72, recordings_per_speaker=3)
-    return replace(recipe, calibration=calibration)
 
 
 def bounded_sample(corpus: Sequence[Utterance], seed: int, map: Map) -> list[Utterance]:
