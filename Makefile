@@ -5,13 +5,27 @@ BIN := .venv/bin
 KALDI := $(HOME)/.cache/voxkernel-peers/kaldi
 export PATH := $(PATH):$(KALDI)/bin
 
-.PHONY: demo test lint bench kaldi
+EXTRAS := client,cluster,neural,postgres,server
+LOWEST := .venv/lowest
+# Quick tests that between them use the libraries for audio, models, stores, lists, reports and HTTP.
+QUICK := tests/test_archive.py tests/store/test_tables.py tests/experiments/test_features.py \
+	tests/experiments/test_evaluation.py tests/web/test_client.py
+
+.PHONY: demo test test-lowest lint bench kaldi
 
 demo: .venv/.base
 	$(BIN)/voxkernel demo
 
 test: .venv/.test
 	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+# On the oldest release of each library that pyproject.toml allows.
+test-lowest: .venv/.base
+	$(BIN)/python -m pip install -q uv
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install -q --python $(LOWEST) --resolution lowest-direct -e '.[$(EXTRAS)]'
+	$(BIN)/uv pip install -q --python $(LOWEST) hypothesis kaldi-native-fbank pytest pytest-xdist
+	NUMBA_CACHE_DIR=$(LOWEST)/numba $(LOWEST)/bin/python -m pytest -q -n 2 --dist loadfile $(QUICK)
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
@@ -36,5 +50,5 @@ kaldi:
 .venv/.lint: .venv/.test
 
 .venv/.%: .venv/.base
-	$(BIN)/python -m pip install -q -e '.[cluster,neural,postgres,server]' --group $*
+	$(BIN)/python -m pip install -q -e '.[$(EXTRAS)]' --group $*
 	touch $@
