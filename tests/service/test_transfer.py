@@ -4,13 +4,15 @@ from contextlib import closing
 import pytest
 
 from voxkernel import Service, errors
+from voxkernel.archive import pack
 from voxkernel.service.registry import Registry
 from voxkernel.store.vocabularies import Vocabularies
+from voxkernel.words.vocabulary import Vocabulary
 
 
 @pytest.fixture
 def backup(service, tmp_path):
-    Vocabularies(service.store).update("ana", lambda _: b"words")
+    Vocabularies(service.store).update("ana", lambda _: pack(Vocabulary()))
     file = tmp_path / "backups" / "monday.vox"
     service.speakers.export(file)
     return file

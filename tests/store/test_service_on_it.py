@@ -4,10 +4,10 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from voxkernel import Locked, Service
+from voxkernel import Locked, Service, Words
+from voxkernel.service.caller import called_by
 from voxkernel.service.demo import EXAMPLES
 from voxkernel.store import models
-from voxkernel.store.vocabularies import Vocabularies
 
 
 def test_a_burst_through_two_servers_gets_five_tries(location):
@@ -28,7 +28,8 @@ def test_everything_moves_out_and_in_again(location, tmp_path):
         service.enroll("李雷", EXAMPLES / "john-1.opus")
         service.enroll("李雷", EXAMPLES / "john-2.opus", append=True)
         decision = service.verify("李雷", EXAMPLES / "cori-1.opus")
-        Vocabularies(service.store).update("ana", lambda _: b"words")
+        Words(service.store).teach("ana", [("water", EXAMPLES / "words/john/water/1.opus")])
+        words = Words(service.store).list("ana")
         person = service.speakers.show("李雷")
         service.speakers.export(tmp_path / "backup")
         copy.speakers.import_(tmp_path / "backup")
@@ -39,8 +40,22 @@ def test_everything_moves_out_and_in_again(location, tmp_path):
             assert [entry.score for entry in shown.attempts] == [decision.score]
             assert [entry.verb for entry in shown.changes] == ["enroll", "append", "import"]
             assert each.verify("李雷", EXAMPLES / "cori-1.opus") == decision
-            assert Vocabularies(each.store).get("ana") == b"words"
+            assert Words(each.store).list("ana") == words
             assert each.speakers.rollback("李雷").files == 1
             each.speakers.delete("李雷")
             with each.store.reading() as connection:
                 assert models.entries(connection) == {}
+
+
+def test_groups_pages_and_a_limited_callers_view(location):
+    with Service(location) as service:
+        for name, voice, groups in ("Zoë", "cori", "ab"), ("ana", "john", "a"), ("Émile", "ljspeech", ""):
+            service.enroll(name, EXAMPLES / f"{voice}-1.opus", groups=list(groups))
+        assert [each.name for each in service.speakers.list(after="Zoë")] == ["ana", "Émile"]
+        assert service.identify(EXAMPLES / "john-4.opus").searched == 3
+        with called_by("api-key", "b"):
+            assert service.identify(EXAMPLES / "john-4.opus").searched == 1
+            assert [(each.name, each.groups) for each in service.speakers.list()] == [("Zoë", ("b",))]
+            assert [each.verb for each in service.speakers.audit()] == ["enroll", "join", "identify"]
+        service.speakers.join("ana", "b")
+        assert service.identify(EXAMPLES / "john-4.opus", group="b").candidates[0].name == "ana"

@@ -213,7 +213,10 @@ def import_(
     """Add everything in an export to the store."""
     with _speakers(store) as speakers:
         moved = speakers.import_(file, replace=replace)
-    show(moved, f"Imported from {file}: {_contents(moved)}.", as_json=as_json)
+    text = f"Imported from {file}: {_contents(moved)}."
+    if moved.actions_left_out:
+        text += f"\nActions left out: {moved.actions_left_out}. Set them again with `voxkernel words set`."
+    show(moved, text, as_json=as_json)
 
 
 def amount_of_speech(person: Speaker) -> str:

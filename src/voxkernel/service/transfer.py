@@ -30,6 +30,7 @@ class Transfer:
     speakers: int
     vocabularies: int
     models: int
+    actions_left_out: int = 0  # a file must not bring programs to run
 
 
 def export(store: Store, path: str | os.PathLike[str], *, replace: bool) -> Transfer:
@@ -114,11 +115,22 @@ def _copy(
             _log.warning("%s: the store keeps its own calibration of the model %s.", label, entry.name)
     for person in people:
         _copy_person(source, destination, person, imported=imported)
-    for user in users:
-        vocabularies.put(destination, user, vocabularies.find(source, user) or b"")
+    actions = sum(_copy_words(source, destination, user, label, imported=imported) for user in users)
     _copy_events(source, None, destination, None)
     models.drop_unused(destination)
-    return Transfer(len(people), len(users), len(entries))
+    return Transfer(len(people), len(users), len(entries), actions)
+
+
+def _copy_words(
+    source: sa.Connection, destination: sa.Connection, user: str, label: str, *, imported: bool
+) -> int:
+    """Gives the number of actions that were left out."""
+    from voxkernel.words.transfer import disarmed
+
+    data = vocabularies.find(source, user) or b""
+    data, left_out = disarmed(data, source=f"{label}: the words of {user!r}") if imported else (data, ())
+    vocabularies.put(destination, user, data)
+    return len(left_out)
 
 
 def _copy_person(
