@@ -1,6 +1,7 @@
 import inspect
 import io
 import math
+import re
 import socket
 
 import pytest
@@ -29,6 +30,12 @@ def verbs(subject):
     }
 
 
+def described(verb):
+    signature = inspect.signature(verb)
+    parameters = {name: re.sub("<function .*>", "", str(each)) for name, each in signature.parameters.items()}
+    return parameters | {"returns": signature.return_annotation}
+
+
 def test_every_verb_has_the_signature_of_the_services(tmp_path):
     local, remote = Service(tmp_path / "unused.db"), Client("http://127.0.0.1", "unused")
     for ours, theirs, without_a_route in [
@@ -37,13 +44,10 @@ def test_every_verb_has_the_signature_of_the_services(tmp_path):
     ]:
         assert verbs(ours).keys() == verbs(theirs).keys() - without_a_route
         for name, verb in verbs(ours).items():
-            signature = inspect.signature(verbs(theirs)[name])
-            parameters = [
-                each.replace(default=None, annotation=float | None) if each.name == "far" else each
-                for each in signature.parameters.values()
-            ]
-            ours_alone = {"return_annotation": Session} if name == "session" else {}
-            assert inspect.signature(verb) == signature.replace(parameters=parameters, **ours_alone), name
+            expected = described(verbs(theirs)[name])
+            expected |= {"far": "far: float | None = None"} if "far" in expected else {}
+            expected |= {"returns": Session} if name == "session" else {}
+            assert list(described(verb).items()) == list(expected.items()), name
 
 
 def test_results_are_those_of_the_service(remote, client):
