@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import pytest
 
+from voxkernel import Service
 from voxkernel.errors import BadRequest, StaleVersion
 from voxkernel.service import recent
 from voxkernel.words import actions
@@ -137,3 +138,14 @@ def test_what_is_ignored_is_not_heard_but_its_time_counts(ana, voice):
     [heard] = listener.feed(np.r_[word, word])
     [alone] = ana.listener("ana").feed(word)
     assert heard.start == pytest.approx(len(word) / 16000 + alone.start, abs=0.002)
+
+
+def test_commands_can_be_limited_to_the_enrolled_voice(ana, voice):
+    with pytest.raises(BadRequest, match="not enrolled"):
+        ana.listener("ana", own_voice=True)
+    with Service(ana.store.backend.path) as service:
+        service.enroll("ana", [voice.folder.parents[1] / f"cori-{n}.opus" for n in (1, 2, 3)])
+    guest = voice.folder.parent / "john" / "water" / "4.opus"
+    for file, obeyed in (voice.path("water", 4), 1), (guest, 0):
+        assert len(list(ana.listen("ana", file, min_confidence=0))) == 1
+        assert len(list(ana.listen("ana", file, min_confidence=0, own_voice=True))) == obeyed

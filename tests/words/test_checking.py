@@ -42,3 +42,20 @@ def test_the_plot_shows_any_label_as_it_is(words, voice, tmp_path):
     assert "&lt;ماء&gt;" in (tmp_path / "plot.svg").read_text(encoding="utf-8")
     with pytest.raises(BadRequest, match="must end in"):
         save_confusion_plot(check, tmp_path / "plot.db")
+
+
+def test_check_counts_what_recognize_would_answer_and_says_what_to_do(words, voice):
+    examples = {word: [voice.path(word, 1), voice.path(word, 2)] for word in ("music", "water")}
+    examples |= {
+        "odd": [voice.vowel("a", 0.5, 0), voice.vowel("i", 0.5, 0)],
+        "once": [voice.path("window", 1)],
+    }
+    words.teach("ana", examples)
+    answers = []
+    for word, takes in list(examples.items())[:3]:
+        for at, held in enumerate(takes):
+            words.teach(f"{word}{at}", {**examples, word: [takes[1 - at]]})
+            answers.append(words.recognize(f"{word}{at}", held).word == word)
+    check = words.check("ana")
+    assert check.accepted == np.mean(answers) < 1
+    assert [advice.word for advice in check.advice if advice.do == "add_take"] == ["odd", "once"]

@@ -108,3 +108,22 @@ def test_real_speech_from_three_takes(words, shared):
     pairs = [(row["word"], result.word) for row, result in zip(tests, results, strict=True)]
     assert np.mean([said == heard for said, heard in pairs if said in known]) > 0.9
     assert np.mean([heard is None for said, heard in pairs if said not in known]) > 0.8
+
+
+def test_a_phrase_with_one_other_word_is_not_that_phrase(words, shared):
+    folder = shared / "reports" / "like-phrases"
+    words.teach("sam", folder / "takes")
+    assert words.recognize("sam", folder / "rotate-no.opus").word is None
+
+
+def test_the_more_a_person_s_takes_differ_the_further_a_word_may_stray(words, voice):
+    def stretch(word, take, speed):
+        return voice.samples(word, take), round(16000 * speed)
+
+    for user, speeds in ("steady", (1, 1)), ("unsteady", (0.88, 1.12)):
+        words.teach(user, {w: [stretch(w, n, x) for n, x in enumerate(speeds, 1)] for w in voice.words})
+    steady, unsteady = (
+        words._recognizer(user, "kernel").match(words._vocabulary("steady").takes[0].sound).judge.threshold
+        for user in ("steady", "unsteady")
+    )
+    assert unsteady > steady + 0.1

@@ -1,5 +1,6 @@
 import io
 import json
+import sys
 
 import pytest
 
@@ -70,3 +71,34 @@ def test_rename_forget_and_list(run):
     assert run("forget", "ana", "--take", 1, "--yes")[0] == 2
     listed = {entry["word"]: len(entry["takes"]) for entry in run("list", "ana", "--json")[1]}
     assert listed == {"coffee": 2, "music": 1, "window": 2, "вода": 2}
+
+
+def test_a_word_is_given_its_meaning_and_a_failure_is_reported(run, voice):
+    program = f'"{sys.executable}" -c "raise SystemExit(3)"'
+    assert run("set", "ana", "water", "--say", "Thirsty", "--run", program)[0] == 0
+    assert run("set", "ana", "water", "--say", "Changed", "--run", "no-such-program-here")[0] == 2
+    assert 'water: say "Thirsty"; run ' in run("list", "ana")[1]
+    status, text = run("listen", "ana", voice.path("water", 5), "--no-speak")
+    command, failure = text.splitlines()
+    assert (status, json.loads(command)["sentence"]) == (0, "Thirsty") and "status 3" in failure
+
+
+def test_what_was_just_heard_is_corrected_in_one_step_and_undone_in_one(run, voice):
+    assert run("correct", "ana", "water")[0] == 2
+    run("listen", "ana", voice.path("water", 5))
+    assert run("correct", "ana", "watter")[0] == 2
+    assert run("correct", "ana", "water", "--json")[1]["added"][0]["take"] == 3
+    assert run("undo", "ana") == (0, "Removed 1 take of water.\n")
+
+
+def test_export_and_import(run, tmp_path):
+    run("set", "ana", "water", "--webhook", "http://127.0.0.1:1/")
+    assert run("export", "ana", tmp_path / "ana.words")[0] == 0
+    assert "Left out the actions of: water" in run("import", "bo", tmp_path / "ana.words")[1]
+    assert "water will call" in run("import", "cy", tmp_path / "ana.words", "--with-actions")[1]
+
+
+def test_listening_is_not_announced_without_a_microphone(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sounddevice", None)
+    status, text = run("listen", "ana")
+    assert status == 2 and "Listening" not in text

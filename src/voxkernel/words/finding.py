@@ -23,8 +23,8 @@ _PLATEAU_FRAMES = 12
 _PLATEAU_DB = 1.5
 _PLATEAU_BELOW_DB = 15.0
 _ZONES = 5  # of neighbouring bands
-_CLEAR_DB = 11.0  # over the background in some zone: any such sound may be a word
-_STIRRING_DB = 5.0
+_CLEAR = (11.0, 10)  # decibels over the background in some zone, for so many frames
+_STIRRING = (6.0, 4)
 _STEADY_DB = 6.5
 _VOICE_HZ = (250, 3000)
 _PITCH_HZ = (60, 500)
@@ -49,7 +49,7 @@ def find_word(recording: Recording, bands: FrontEnd, *, to_teach: bool = False) 
         )
     power = mel_powers(samples / peak, bands)
     sound = word_in(power, samples / peak, bands.rate)
-    if _is_room(power, samples, bands.rate, _CLEAR_DB if to_teach else _STIRRING_DB):
+    if _is_room(power, samples, bands.rate, _CLEAR if to_teach else _STIRRING):
         raise NoSpeech(
             f"{recording.source}: no speech: it is silent, but for the noise of the room. Record it again, "
             "nearer to the microphone, with a moment of quiet before and after."
@@ -68,10 +68,11 @@ def word_in(power: Frames, samples: Samples, rate: int) -> WordSound:
     return WordSound(power[mask], noise, narrowband, np.flatnonzero(mask).astype(np.int32))
 
 
-def _is_room(power: Frames, samples: Samples, rate: int, clear_db: float) -> bool:
+def _is_room(power: Frames, samples: Samples, rate: int, clear: tuple[float, int]) -> bool:
     """Whether nothing stands clear of the background. A voice need not, as it may fill the clip."""
     zones = decibels(live_frames(power).reshape(-1, _ZONES, power.shape[1] // _ZONES).mean(axis=2))
-    held = np.sort(zones, axis=0)[-_HELD_FRAMES:][0]
+    clear_db, frames = clear
+    held = np.sort(zones, axis=0)[-frames:][0]
     contrast = (held - np.quantile(zones, 0.1, axis=0))[held > held.max() - RANGE_DB].max()
     if contrast >= clear_db:
         return False
@@ -87,6 +88,7 @@ def _voicing(samples: Samples, rate: int) -> tuple[float, float]:
     power = np.abs(np.fft.rfft(frames[:: size // 2] * window, 2 * size)) ** 2
     power *= (hz > _VOICE_HZ[0]) & (hz < _VOICE_HZ[1])
     power = power[np.argsort(power.sum(axis=1))[-6:]]
+    power = power[power.sum(axis=1) >= power[-1].sum() / 10]
     periods = slice(rate // _PITCH_HZ[1], rate // _PITCH_HZ[0])
     alike = np.fft.irfft(np.sqrt(power))  # the root keeps one resonance from passing for a pitch
     taper = np.correlate(window, window, "full")[size - 1 :] / np.square(window).sum()
@@ -105,8 +107,8 @@ def _heard(power: Frames, noise: Floats) -> Mask:
     """The frames (T,) that stand out of the background, and are not far below the loud ones."""
     above, rise = excess(power, noise), _rise(power, noise)
     held = np.sort(np.maximum(power - noise, 0).mean(axis=1))[-_HELD_FRAMES:]
-    loud = min(held.mean(), max(4 * held[0], held.mean() / 100))
-    mask = above >= min(above.max() / 2, loud * 10 ** (-RANGE_DB / 10))
+    loud = np.clip(4 * held[0], held.mean() / 100, held.mean())
+    mask = above >= np.minimum(above.max() / 2, loud * 10 ** (-RANGE_DB / 10))
     return np.asarray(mask & (rise >= min(_LEAST_RISE, rise[mask].max() / 4)))
 
 
@@ -121,5 +123,5 @@ def _nearer_background(power: Frames, noise: Floats) -> Floats | None:
         return None
     plateau = power[faint].mean(axis=0)
     beneath = np.mean(np.quantile(power, 0.15, axis=0) > plateau / 4) > 0.9
-    apart = decibels(loud_level(power, noise) / plateau.mean()) > _PLATEAU_BELOW_DB
+    apart = loud_level(power, noise) > plateau.mean() * 10 ** (_PLATEAU_BELOW_DB / 10)
     return plateau if beneath and apart else None

@@ -21,13 +21,14 @@ def separate_takes(sound: WordSound, source: str) -> list[WordSound]:
     times = sound.frame_numbers
     gaps = np.array([(times[a[-1]], times[b[0]]) for a, b in pairwise(strong_bursts(sound))]).reshape(-1, 2)
     pauses = gaps[:, 1] - gaps[:, 0]
-    longest_first, long = np.argsort(-pauses, kind="stable"), np.count_nonzero(pauses >= _LONG_PAUSE_FRAMES)
+    longest_first = np.argsort(-pauses, kind="stable")[: _MOST_TAKES - 1]
+    possible, long = (int(np.sum(pauses[longest_first] >= x)) for x in (_PAUSE_FRAMES, _LONG_PAUSE_FRAMES))
 
     def cut(count: int) -> list[WordSound]:
         middles: Indices = np.searchsorted(times, np.sort(gaps[longest_first[:count]].mean(axis=1)))
         return [sound.part(own) for own in np.split(np.arange(len(times)), middles)]
 
-    for count in range(min(np.count_nonzero(pauses >= _PAUSE_FRAMES), _MOST_TAKES - 1), 0, -1):
+    for count in range(possible, max(long - 1, 0), -1):
         table = _distances(parts := cut(count))
         limit = _PERHAPS_ALIKE if 2 <= count <= long else ALIKE
         if np.sort(table, axis=1)[:, (count - 1) // 2].max() < limit:  # each is like half of the others

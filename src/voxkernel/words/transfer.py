@@ -78,7 +78,7 @@ def _is_array(value: object, shape: tuple[int, ...], kind: type) -> bool:
     return (
         isinstance(value, np.ndarray)
         and (value.shape, value.dtype) == (shape, kind)
-        and bool(((value >= 0) & (value < 1e9)).all())
+        and bool(((value >= 0) & (value < 1e24)).all())
     )
 
 
