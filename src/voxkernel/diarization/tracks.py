@@ -23,8 +23,9 @@ _TELEPHONE_BANDS = slice(6, 50)  # 250 to 3400 Hz
 
 def describe(speech: Speech, *, narrowband: bool) -> Floats:
     """(rows, D), for the speech frames without the pauses. The level changes nothing."""
-    gain = np.clip(levelling_gain(speech.samples(PRESETS["voxkernel"].rate)), 1, 2**31)
-    frames = replace(PRESETS["voxkernel"], normalize="none", scale=float(gain))(speech)
+    samples = speech.samples(PRESETS["voxkernel"].rate)
+    frontend = replace(PRESETS["voxkernel"], scale=min(max(levelling_gain(samples), 1), 2**31))
+    frames = frontend.static(samples)[np.flatnonzero(speech.mask)]
     count = -(-len(frames) // ROW_FRAMES)
     frames = np.pad(frames, ((0, count * ROW_FRAMES - len(frames)), (0, 0)), "symmetric")
     windows = max(round(count / _WINDOW_ROWS), 1)

@@ -21,7 +21,7 @@ type Talker = tuple[int, int]  # a channel's number, and a talker in it
 
 _EDGE_FRAMES = 40  # left out at each end of a turn, where somebody else may talk too
 _EXCERPT_FRAMES = 100, 800  # the least and the most
-_SAME_VOICE = 2.0  # a log likelihood ratio
+_SAME_VOICE = 5.0  # a log likelihood ratio; one voice in one recording scores far higher than across days
 
 
 def has_large_network(system: System) -> bool:
