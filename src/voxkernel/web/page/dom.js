@@ -1,78 +1,60 @@
 // Building the page. Text is only ever appended as text, so no name can become markup.
 
+const HANDLERS = ["onclick", "ontimeupdate", "onerror"];
+const USERS_OWN = ["open", "aria-disabled"]; // attributes that a press has set, and that drawing leaves alone
+
 export const $ = (id) => document.getElementById(id);
 
-/** An element. Attributes that start with "on" are listeners; children that are falsy are left out. */
-export function el(tag, attributes, ...children) {
+/** An element. Attributes that are false, and children that are falsy, are left out. `style` is an object. */
+export function el(tag, { style = {}, ...attributes }, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else element.setAttribute(name, value);
+    if (HANDLERS.includes(name)) element[name] = value;
+    else if (value !== false) element.setAttribute(name, value);
   }
-  return fill(element, ...children);
-}
-
-export function fill(element, ...children) {
-  element.replaceChildren(...children.flat().filter(Boolean));
+  for (const [name, value] of Object.entries(style)) element.style.setProperty(name, value);
+  element.append(...children.flat(Infinity).filter(Boolean));
   return element;
 }
 
-/** A button that ignores further presses until its action has finished. */
-export function button(label, action, attributes = {}) {
-  const element = el("button", { type: "button", ...attributes }, label);
-  element.addEventListener("click", () => unlessBusy(element, action));
-  return element;
+/**
+ * Make `host` hold these children. What is there already stays, so the keyboard keeps its place, a sound
+ * goes on playing and a screen reader hears only what is new.
+ */
+export function draw(host, ...children) {
+  const focused = document.activeElement;
+  reconcile(host, el("div", {}, children));
+  if (focused.isConnected) return;
+  const card = host.closest(".card"); // what had the focus is gone
+  (card.querySelector(".record") ?? card.querySelector("[tabindex], input")).focus({ preventScroll: true });
 }
 
-/** Not `disabled`, which would take the keyboard's focus away. */
-export async function unlessBusy(element, action) {
-  if (element.hasAttribute("aria-disabled")) return;
-  element.setAttribute("aria-disabled", "true");
-  try {
-    await action();
-  } finally {
-    element.removeAttribute("aria-disabled");
-  }
-}
-
-export const actions = (...buttons) => el("div", { class: "actions" }, ...buttons);
-export const hint = (text) => el("p", { class: "hint" }, text);
-export const empty = (text) => el("p", { class: "empty" }, text);
-
-/** `tone` is good, warn or bad. */
-export function notice(tone, title, ...lines) {
-  const paragraphs = lines.flat().map((line) => (line && typeof line === "string" ? el("p", {}, line) : line));
-  return el("div", { class: `notice ${tone}` }, el("strong", {}, title), paragraphs);
-}
-
-export function facts(pairs) {
-  const fact = ([term, value]) => el("div", {}, el("dt", {}, term), el("dd", {}, value));
-  return el("dl", { class: "facts" }, Object.entries(pairs).map(fact));
-}
-
-export function table(caption, headings, rows) {
-  const row = (tag, cells) => el("tr", {}, cells.map((cell) => el(tag, {}, cell)));
-  const body = el("tbody", {}, rows.map((cells) => row("td", cells)));
-  return el("table", {}, el("caption", {}, caption), el("thead", {}, row("th", headings)), body);
-}
-
-/** Whether a field has text. If not, say so and put the cursor there. */
-export function isFilled(input, result, message) {
-  if (input.value.trim()) return true;
-  fill(result, notice("warn", message));
-  input.setAttribute("aria-invalid", "true");
-  input.addEventListener("input", () => input.removeAttribute("aria-invalid"), { once: true });
-  input.focus();
-  return false;
-}
-
-export function confirmed(question, verb) {
-  const dialog = $("confirm");
-  fill($("confirm-question"), question);
-  fill($("confirm-yes"), verb);
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+/** An element is reused only for one of the same `data-key`: a button never takes on another's meaning. */
+function reconcile(host, model) {
+  const spare = [...host.childNodes];
+  const nodes = [...model.childNodes].map((wanted) => {
+    const at = spare.findIndex(
+      (each) => each.nodeName === wanted.nodeName && each.dataset?.key === wanted.dataset?.key,
+    );
+    return at < 0 ? wanted : update(spare.splice(at, 1)[0], wanted);
   });
+  spare.forEach((node) => node.remove());
+  nodes.forEach((node, at) => host.childNodes[at] === node || host.insertBefore(node, host.childNodes[at] ?? null));
+}
+
+function update(node, model) {
+  if (node instanceof Text) {
+    if (node.data !== model.data) node.data = model.data;
+    return node;
+  }
+  for (const name of new Set([...node.getAttributeNames(), ...model.getAttributeNames()])) {
+    if (USERS_OWN.includes(name) || node.getAttribute(name) === model.getAttribute(name)) continue;
+    if (name === "style")
+      node.style.cssText = model.style.cssText; // the server's policy forbids the attribute
+    else if (model.hasAttribute(name)) node.setAttribute(name, model.getAttribute(name));
+    else node.removeAttribute(name);
+  }
+  for (const name of HANDLERS) node[name] = model[name];
+  reconcile(node, model);
+  return node;
 }

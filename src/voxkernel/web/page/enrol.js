@@ -1,86 +1,127 @@
-// Enrol in as many steps as it takes.
+// The Enrol screen.
 
-import { call } from "./api.js";
-import { $, actions, button, confirmed, el, fill, hint, isFilled, notice } from "./dom.js";
-import { count, seconds } from "./format.js";
+import { $, draw, el } from "./dom.js";
+import { PHRASE, TAKES, enrolmentOf, keepTake, nextWord, recall, save, saveTakes, takesOf } from "./enrolment.js";
+import { listed, pointAt, suggest, typed, visit } from "./fields.js";
+import { quoted } from "./format.js";
+import { groupNames } from "./groups.js";
 import { Recorder } from "./recorder.js";
-import { refusalNotice } from "./refusals.js";
+import { mayPass, refusal } from "./refusals.js";
+import { attempt, change } from "./state.js";
+import { actions, button, folded, hint, message, notice } from "./widgets.js";
 
-const PHRASE_TAKES = 3;
+const [FEWEST_WORDS, MOST_WORDS] = [6, 40];
 const PASSAGE =
   "The ferry left just after six, while the harbour was still grey. We shared a bag of oranges on the " +
   "upper deck and watched the gulls quarrel over nothing. By the time the island came into view, the sun " +
   "had burned through the fog, and somebody below had begun to play the accordion.";
 
-const [name, phrase, progress, result] = ["name", "phrase", "progress", "result"].map((id) => $(`enrol-${id}`));
-let begun = false; // whether the next recording adds to an enrolment
-let takes = []; // of a pass-phrase, which the server needs all at once
+const [name, groups, prompts] = ["name", "groups", "words"].map((id) => $(`enrol-${id}`));
+const screen = { enrolment: null, words: PHRASE, groups: [] };
 
 export function setUp() {
-  const ready = () => isFilled(name, result, "Type a name first");
-  new Recorder($("enrol-recorder"), { label: "Record to enrol", result, ready, onAudio, multiple: true });
-  for (const input of $("enrol").querySelectorAll("label input")) input.addEventListener("input", startAgain);
-  startAgain();
+  new Recorder($("enrol-recorder"), { label: "Record to enrol", begin, multiple: true });
+  for (const input of $("enrol").querySelectorAll("label input")) input.addEventListener("input", enter);
 }
 
-/** The last enrolment may have been deleted meanwhile. */
-export function show() {
-  if (begun) startAgain();
+export async function refresh() {
+  const { enrolment } = screen;
+  await attempt(enrolment, "told", async () => {
+    suggest($("group-names"), await groupNames());
+    await recall(enrolment);
+  });
 }
 
-function startAgain() {
-  [begun, takes, progress.value] = [false, [], 0];
-  fill(result);
-  const advice = phrase.checked
-    ? `Choose a phrase of a few words that only you know. Record it ${PHRASE_TAKES} times, one at a time.`
-    : "Talk about anything in your usual voice, in one go or several. Or read this aloud:";
-  fill($("enrol-prompt"), hint(advice), !phrase.checked && el("blockquote", {}, PASSAGE));
+export function enter() {
+  const kind = $("enrol").querySelector("[name=kind]:checked").value;
+  const words = kind === "prompts" ? listed(prompts.value, /[,/]/) : PHRASE;
+  change(screen, { enrolment: enrolmentOf(typed(name), kind), words, groups: listed(groups.value, ",") });
 }
 
-async function onAudio(files) {
-  if (begun || !phrase.checked) return send(files, { append: begun });
-  takes.push(...files);
-  progress.value = takes.length / PHRASE_TAKES;
-  if (takes.length >= PHRASE_TAKES) return send(takes.splice(0), {});
-  fill(result, notice("good", `Take ${takes.length} of ${PHRASE_TAKES}`, "Now record the same phrase again."));
-}
-
-async function send(audio, how) {
-  try {
-    const options = { audio, passphrase: phrase.checked, ...how };
-    report(await call("POST", ["speakers", name.value.trim(), "enroll"], options));
-  } catch (error) {
-    if (!begun) progress.value = 0;
-    const remedy = error.code === "name_taken" ? choices(audio) : phrase.checked && !begun && hint(error.message);
-    fill(result, refusalNotice(error, remedy));
-  }
-}
-
-function choices(audio) {
-  const resend = async (how) => {
-    await send(audio, how);
-    $("enrol-recorder").querySelector("button").focus(); // the pressed button is gone
+function begin() {
+  const { enrolment, words, groups } = screen;
+  const tell = (told) => change(enrolment, { told });
+  const ask = (input, title) => {
+    tell(message("warn", title));
+    pointAt(input);
   };
-  const replace = async () =>
-    (await confirmed(`Replace the voiceprint of ${name.value.trim()}?`, "Replace")) && resend({ replace: true });
-  return actions(
-    button("Add to it", () => resend({ append: true })),
-    button("Replace it", replace, { class: "danger" }),
-  );
+  if (!enrolment.name) return ask(name, "Type a name first");
+  if (enrolment.kind === "prompts" && (words.length < FEWEST_WORDS || words.length > MOST_WORDS)) {
+    return ask(prompts, `List ${FEWEST_WORDS} to ${MOST_WORDS} words, with commas between them`);
+  }
+  const word = nextWord(enrolment, words) ?? words.at(-1);
+  const send = (files) =>
+    enrolment.kind === "speaker" ? save(enrolment, files, groups) : collect({ enrolment, words, groups }, word, files);
+  return {
+    about: `${word && `${quoted(word)} `}for ${enrolment.name}`,
+    send,
+    tell,
+    isShown: () => screen.enrolment === enrolment,
+  };
 }
 
-function report(person) {
-  const [held, missing] = [person.speech_seconds, person.more_speech_seconds];
-  begun = true;
-  progress.value = held / (held + missing);
-  $("verify-name").value = person.name;
-  const summary = `${seconds(held)} of speech from ${count(person.files, "recording")}.`;
-  const verify = button("Verify it", () => (location.hash = "verify"), { class: "primary" });
-  fill(
-    result,
-    missing
-      ? notice("good", `About ${Math.ceil(missing)} s more, please`, `So far there is ${summary} Record again to add to it.`)
-      : notice("good", `${person.name} is enrolled`, summary, actions(verify)),
-    person.warnings.map((warning) => notice("warn", "Check this", warning)),
+/** Keep the good takes, and enrol once there are enough. */
+async function collect({ enrolment, words, groups }, word, files) {
+  const refused = [];
+  for (const file of files) {
+    await keepTake(enrolment, word, file).catch((error) =>
+      mayPass(error) ? Promise.reject(error) : refused.push(refusal(error)),
+    );
+  }
+  if (refused.length) return message("warn", refused[0].title, [...new Set(refused.flatMap((each) => each.lines))]);
+  const next = nextWord(enrolment, words);
+  if (next === undefined) return saveTakes(enrolment, words, groups);
+  const taken = `Take ${takesOf(enrolment, word).length} of ${TAKES}`;
+  return word
+    ? message("good", `${taken} for ${quoted(word)}`)
+    : message("good", taken, "Now record the same phrase again.");
+}
+
+export function render() {
+  const { enrolment, words } = screen;
+  const { name, kind, saved, told } = enrolment;
+  prompts.closest("label").hidden = kind !== "prompts";
+  $("enrol-progress").value = progress(enrolment, words);
+  const done = saved && !saved.unfinished && told?.tone === "good" && !enrolment.takes.length;
+  draw(
+    $("enrol-result"),
+    notice(told, done && actions(button("Verify it", () => visit("verify", name), { class: "primary" }))),
   );
+  draw($("enrol-prompt"), kind === "speaker" ? passage() : takeByTake({ ...screen }));
+}
+
+function progress(enrolment, words) {
+  const { saved, takes } = enrolment;
+  if (saved && !takes.length) return saved.speech_seconds / (saved.speech_seconds + saved.more_speech_seconds);
+  const held = words.reduce((sum, word) => sum + Math.min(takesOf(enrolment, word).length, TAKES), 0);
+  return held && held / (TAKES * words.length);
+}
+
+const passage = () => [
+  hint("Talk about anything in your usual voice, in one go or several. Or read this aloud:"),
+  el("blockquote", {}, PASSAGE),
+];
+
+function takeByTake({ enrolment, words, groups }) {
+  const { kind, takes } = enrolment;
+  const next = nextWord(enrolment, words);
+  const finish = () =>
+    attempt(enrolment, "told", async () => change(enrolment, { told: await saveTakes(enrolment, words, groups) }));
+  const row = (take) => {
+    const remove = () => change(enrolment, { takes: enrolment.takes.filter((each) => each !== take), told: null });
+    return el(
+      "li",
+      {},
+      el("span", {}, take.file.name),
+      button("Remove", remove, { "aria-label": `Remove ${take.file.name}` }),
+    );
+  };
+  return [
+    kind === "passphrase"
+      ? hint(`Choose a phrase of a few words that only you know. Record it ${TAKES} times, one at a time.`)
+      : hint(`A challenge asks for five of these words in a fresh order. Record each ${TAKES} times, one at a time.`),
+    next && el("blockquote", { class: "prompt", "aria-live": "polite" }, `Say ${quoted(next)}`),
+    takes.length && folded(`Takes so far: ${takes.length}`, el("ul", { class: "takes" }, takes.map(row))),
+    takes.length && next === undefined && actions(button("Enrol these takes", finish, { class: "primary" })),
+  ];
 }

@@ -1,4 +1,4 @@
-// Numbers and times as people read them.
+// Numbers, times and terms as people read them.
 
 const moments = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
@@ -8,3 +8,7 @@ export const score = (value, digits = 1) => (value === null ? "–" : value.toFi
 export const moment = (text) => moments.format(new Date(text));
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
+export const clock = (value) => `${Math.floor(value / 60)}:${String(Math.floor(value % 60)).padStart(2, "0")}`;
+export const quoted = (word) => `“${word}”`;
+
+export const KINDS = { speaker: "Any words", passphrase: "Pass-phrase", prompts: "Challenges" };

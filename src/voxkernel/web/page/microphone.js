@@ -3,33 +3,57 @@
 import { Refusal } from "./api.js";
 
 const UNTOUCHED = { channelCount: 1, echoCancellation: false, noiseSuppression: false, autoGainControl: false };
+const MONO = { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" };
 
-/** Calls `onBlock({ decibels, peak, seconds })` as sound arrives. Returns `stop(longestSeconds)`, which gives a WAV. */
-export async function openMicrophone(onBlock) {
-  const stream = await permission();
-  const context = new AudioContext();
-  await context.audioWorklet.addModule(new URL("capture.js", import.meta.url));
-  const mono = { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" };
-  const capture = new AudioWorkletNode(context, "capture", mono);
-  const blocks = [];
-  capture.port.onmessage = ({ data: samples }) => {
-    const power = samples.reduce((sum, sample) => sum + sample * sample, 0) / samples.length;
-    const peak = samples.reduce((most, sample) => Math.max(most, Math.abs(sample)), 0);
-    blocks.push({ power, samples: Int16Array.from(samples, (sample) => 32767 * Math.max(-1, Math.min(1, sample))) });
-    onBlock({ decibels: 10 * Math.log10(power), peak, seconds: (blocks.length * samples.length) / context.sampleRate });
+let holder = null; // there is one microphone
+
+/** Take the microphone from whoever has it, or is waiting for it. */
+export const releaseMicrophone = () => holder?.lose("interrupted");
+
+/**
+ * Calls `onBlock({ samples, power, peak, seconds })` as sound arrives, and `onLost(refusal)` if the microphone
+ * is unplugged or taken away. Gives `{ rate, close }`. However it fails or ends, the microphone is closed.
+ */
+export async function openMicrophone({ onBlock, onLost }) {
+  if (!navigator.mediaDevices) throw new Refusal("microphone_insecure");
+  releaseMicrophone();
+  const context = new AudioContext(); // before any wait: Safari allows it only during a press
+  let [stream, capture, opened] = [null, null, false];
+  const close = () => {
+    if (holder === own) holder = null;
+    if (capture) capture.port.onmessage = null;
+    stream?.getTracks().forEach((track) => track.stop());
+    if (context.state !== "closed") context.close();
   };
-  context.createMediaStreamSource(stream).connect(capture);
-  return (longestSeconds) => {
-    capture.port.onmessage = null;
-    stream.getTracks().forEach((track) => track.stop());
-    context.close();
-    const most = Math.floor((longestSeconds * context.sampleRate) / (blocks[0]?.samples.length ?? 1));
-    return wav(loudestRun(blocks, most).map((block) => block.samples), context.sampleRate);
+  const lose = (code) => {
+    holder = null;
+    if (!opened) return;
+    close();
+    onLost(new Refusal(code));
   };
+  const own = (holder = { lose });
+  try {
+    await context.audioWorklet.addModule(new URL("capture.js", import.meta.url)).catch(() => {
+      throw new Refusal("offline");
+    });
+    stream = await permission();
+    if (holder !== own) throw new Refusal("interrupted"); // they left while the browser was asking
+    capture = new AudioWorkletNode(context, "capture", MONO);
+    context.createMediaStreamSource(stream).connect(capture);
+    context.resume(); // it may have started suspended, if the microphone was not yet allowed
+  } catch (error) {
+    close();
+    throw error;
+  }
+  let heard = 0;
+  capture.port.onmessage = ({ data }) =>
+    onBlock({ ...measured(data), seconds: (heard += data.length) / context.sampleRate });
+  stream.getTracks()[0].addEventListener("ended", () => holder === own && lose("microphone_lost"));
+  opened = true;
+  return { rate: context.sampleRate, close };
 }
 
 async function permission() {
-  if (!navigator.mediaDevices) throw new Refusal("microphone_insecure");
   try {
     return await navigator.mediaDevices.getUserMedia({ audio: UNTOUCHED });
   } catch (error) {
@@ -37,20 +61,10 @@ async function permission() {
   }
 }
 
-/** Nobody has to hurry to start or to stop: of a long recording, the part with the sound is sent. */
-export function loudestRun(blocks, length) {
-  let [sum, best, end] = [0, -1, length];
-  blocks.forEach((block, at) => {
-    sum += block.power - (blocks[at - length]?.power ?? 0);
-    if (at + 1 >= length && sum > best) [best, end] = [sum, at + 1];
-  });
-  return blocks.slice(end - length, end);
-}
-
-function wav(blocks, rate) {
-  const bytes = blocks.reduce((sum, block) => sum + block.byteLength, 0);
-  const [short, long] = [Uint16Array.of.bind(Uint16Array), Uint32Array.of.bind(Uint32Array)];
-  const format = [long(16), short(1, 1), long(rate, 2 * rate), short(2, 16)]; // PCM, mono, 16 bits
-  const parts = ["RIFF", long(36 + bytes), "WAVEfmt ", ...format, "data", long(bytes), ...blocks];
-  return new File(parts, `recording at ${new Date().toLocaleTimeString("en-GB")}.wav`, { type: "audio/wav" });
+function measured(samples) {
+  return {
+    samples: Int16Array.from(samples, (sample) => 32767 * Math.max(-1, Math.min(1, sample))),
+    power: samples.reduce((sum, sample) => sum + sample * sample, 0) / samples.length,
+    peak: samples.reduce((most, sample) => Math.max(most, Math.abs(sample)), 0),
+  };
 }

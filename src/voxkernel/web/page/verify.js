@@ -1,60 +1,200 @@
-// Verify, and show why the answer is what it is.
+// The Verify screen: a decision, and why it is what it is.
 
-import { call } from "./api.js";
+import { call, find } from "./api.js";
 import { scoreChart } from "./chart.js";
-import { $, el, facts, fill, hint, isFilled, notice } from "./dom.js";
-import { capital, moment, percent, seconds } from "./format.js";
+import { $, draw, el } from "./dom.js";
+import { offer, pointAt, suggest, typed } from "./fields.js";
+import { KINDS, capital, moment, percent, seconds } from "./format.js";
+import { chosenGroup, offerGroups } from "./groups.js";
+import { Listener } from "./listener.js";
 import { Recorder } from "./recorder.js";
-import { reporting } from "./refusals.js";
+import { attempt, change } from "./state.js";
+import { actions, button, empty, facts, hint, message, notice } from "./widgets.js";
 
 const RATES = [0.001, 0.01, 0.05];
-const SUGGESTIONS = 500;
-const ADVICE = {
-  other_voice: "If it is you, try again somewhere quiet, at more length, with the microphone that you enrolled with.",
+const SUGGESTIONS = 20;
+const REASONS = {
+  other_voice:
+    "The voice is not close enough to the one that is enrolled. If it is you, try again somewhere quiet, at more length, with the microphone that you enrolled with.",
+  other_phrase:
+    "The voice or the phrase is not close enough to the one that is enrolled. If it is you, say your pass-phrase as you did then.",
+  wrong_words: "Those were not the words that were asked for, in that order. Get new words, and try again.",
   replay: "This recording has been used before. Make a new one.",
-  enrol_again: "This voiceprint's old model cannot vouch for such a match. Enrol again.",
+  enrol_again: "This voiceprint is too old to vouch for such a match. Enrol again.",
 };
 
-const [name, far, result, detail] = ["name", "far", "result", "detail"].map((id) => $(`verify-${id}`));
+const [name, group, method, far] = ["name", "group", "method", "far"].map((id) => $(`verify-${id}`));
+let claim; // who somebody says they are; a change to the form makes a new one, with no decision
+let listener;
 
 export function setUp(settings) {
-  const option = (rate) => new Option(`1 in ${Math.round(1 / rate).toLocaleString("en")} (${percent(rate)})`, rate);
-  fill(far, [...new Set([settings.far, ...RATES])].sort((a, b) => a - b).map(option)).value = settings.far;
-  const ready = () => isFilled(name, result, "Type a name first");
-  new Recorder($("verify-recorder"), { label: "Record to verify", result, ready, onAudio });
+  const choice = (rate) => [rate, `1 in ${Math.round(1 / rate).toLocaleString("en")} (${percent(rate)})`];
+  offer(far, [...new Set([settings.far, ...RATES])].sort((a, b) => a - b).map(choice));
+  far.value = settings.far;
+  new Recorder($("verify-recorder"), { label: "Record to verify", begin });
+  listener = new Listener($("verify-listener"), {
+    label: "Verify as I speak",
+    idle: "It decides as soon as it can.",
+    begin: beginLive,
+  });
+  for (const input of [name, group]) input.addEventListener("input", () => lookUp(newClaim()));
+  method.addEventListener("input", () => newClaim({ person: claim.person, kind: method.value }));
 }
 
-export function show() {
-  reporting(result, async () => {
-    const people = await call("GET", ["speakers"]);
-    fill($("names"), people.slice(0, SUGGESTIONS).map((person) => el("option", { value: person.name })));
-    if (people.length === 1) name.value ||= people[0].name;
+export function enter() {
+  newClaim();
+}
+
+export async function refresh() {
+  const own = claim;
+  await Promise.all([attempt(own, "told", () => offerGroups(group)), lookUp(own)]);
+}
+
+function newClaim(known = {}) {
+  listener.stop();
+  claim = {
+    name: typed(name),
+    group: chosenGroup(group),
+    person: null,
+    kind: null,
+    challenge: null,
+    decision: null,
+    told: null,
+    ...known,
+  };
+  change(claim);
+  return claim;
+}
+
+function lookUp(own) {
+  return attempt(own, "told", async () => {
+    const [similar] = await Promise.all([
+      call("GET", ["speakers"], { search: own.name, group: own.group, limit: SUGGESTIONS }),
+      meet(own),
+    ]);
+    if (own === claim)
+      suggest(
+        $("names"),
+        similar.map((person) => person.name),
+      );
   });
 }
 
-async function onAudio(audio) {
-  fill(result); // an old "accepted" must never stand for a new attempt
-  fill(detail);
-  const options = { audio, far: far.value, explain: true };
-  const decision = await call("POST", ["speakers", name.value.trim(), "verify"], options);
-  fill(result, verdict(decision));
-  fill(
-    detail,
-    scoreChart(decision),
+/** Learn how the person can be verified. If they are gone, so is their decision. */
+async function meet(own) {
+  const person = /[^.]/.test(own.name) ? await find(["speakers", own.name]) : null;
+  if (own.person && !person) change(own, { decision: null, told: null, challenge: null });
+  change(own, { person, kind: person?.systems.includes(own.kind) ? own.kind : person?.systems[0] });
+}
+
+/** The claim, cleared for a new attempt: an old "accepted" must never stand for it. */
+function readyClaim() {
+  change(claim, { decision: null, told: claim.name ? null : message("warn", "Type a name first") });
+  return claim.name ? claim : pointAt(name);
+}
+
+function begin() {
+  const [own, rate] = [readyClaim(), far.value];
+  if (!own) return;
+  if (own.kind === "prompts" && !own.challenge)
+    return change(own, { told: message("warn", "Get the words to say first") });
+  const challenge = own.challenge?.challenge;
+  const send = async (audio) => {
+    change(own, { decision: null });
+    await meet(own);
+    if (isOutsider(own)) return outsider(own);
+    if (own.kind === "prompts" && !challenge) return message("warn", "Get the words to say first");
+    if (own.challenge?.challenge === challenge) change(own, { challenge: null }); // it is good once
+    const options = { audio, far: rate, challenge, passphrase: own.kind === "passphrase", explain: !challenge };
+    change(own, { decision: await call("POST", ["speakers", own.name, "verify"], options) });
+  };
+  // A decision is for the moment: once the name has changed, nobody is told of it.
+  return { about: `as ${own.name}`, send, tell: (told) => change(own, { told }), isShown: () => true };
+}
+
+function beginLive() {
+  const own = readyClaim();
+  if (!own) return;
+  const tell = (told) => change(own, { told });
+  if (isOutsider(own)) return tell(outsider(own));
+  const onEvent = ({ event, decision, speech_seconds: heard }) => {
+    if (event === "need_more_speech")
+      return tell(message("warn", "Keep talking", `${seconds(heard)} of speech so far.`));
+    change(
+      own,
+      event === "talker_changed"
+        ? { decision: null, told: message("bad", "Somebody else is talking") }
+        : { decision, told: null },
+    );
+    listener.stop();
+  };
+  return { path: ["speakers", own.name, "session"], options: { far: Number(far.value) }, onEvent, tell };
+}
+
+const isOutsider = ({ person, group }) => person && group && !person.groups.includes(group);
+const outsider = ({ name, group }) =>
+  message("warn", `${name} is not in ${group}`, "Choose another group, or add them to it under People.");
+
+export function render() {
+  const { person, kind, decision, told } = claim;
+  offer(
+    method,
+    (person?.systems ?? []).map((each) => [each, KINDS[each]]),
+  );
+  method.value = kind;
+  method.closest("label").hidden = method.length < 2;
+  $("verify-listener").hidden = kind !== "speaker";
+  draw($("verify-prompt"), prompt(claim));
+  draw($("verify-result"), notice(told ?? (decision && verdict(claim))));
+  draw(
+    $("verify-detail"),
+    decision
+      ? details(decision)
+      : !told && empty("The score will appear here, against those of strangers and of the owner."),
+  );
+}
+
+function prompt(own) {
+  const say = (text) => el("blockquote", { class: "prompt" }, text);
+  if (own.kind === "passphrase") return say("Say your pass-phrase.");
+  if (own.kind !== "prompts") return own.kind && hint("Say anything, for five seconds or so.");
+  const drawWords = () =>
+    attempt(own, "told", async () => {
+      change(own, { decision: null, told: null, challenge: null });
+      change(own, { challenge: await call("POST", ["speakers", own.name, "challenge"]) });
+    });
+  return [
+    own.challenge && say(`Say: ${own.challenge.prompt.join(", ")}`),
+    actions(button("Get words to say", drawWords)),
+  ];
+}
+
+function verdict({ decision, kind }) {
+  if (decision.accepted) {
+    const reason =
+      kind === "speaker"
+        ? "The voice is close enough to the one that is enrolled."
+        : "The voice and the words both match.";
+    return message(
+      "good",
+      `Accepted as ${decision.name}`,
+      reason,
+      decision.adapted && "The voiceprint has learnt from this recording.",
+    );
+  }
+  const reason = kind === "passphrase" && decision.reason === "other_voice" ? "other_phrase" : decision.reason;
+  const locked = decision.locked_until && `The name is now locked until ${moment(decision.locked_until)}.`;
+  return message("bad", `Not accepted as ${decision.name}`, REASONS[reason] ?? REASONS.other_voice, locked);
+}
+
+function details(decision) {
+  return [
+    decision.distributions && scoreChart(decision),
     facts({
       "Strangers let in": percent(decision.far),
       "Owner refused": percent(decision.expected_frr),
       "Speech heard": seconds(decision.speech_seconds),
       Channel: capital(decision.condition),
     }),
-  );
-}
-
-function verdict(decision) {
-  if (decision.accepted) {
-    const learnt = decision.adapted ? " The voiceprint has learnt from this recording." : "";
-    return notice("good", `Accepted as ${decision.name}`, `The score is above the threshold.${learnt}`);
-  }
-  const locked = decision.locked_until && hint(`The name is now locked until ${moment(decision.locked_until)}.`);
-  return notice("bad", `Not accepted as ${decision.name}`, ADVICE[decision.reason], locked);
+  ];
 }

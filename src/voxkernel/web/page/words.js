@@ -1,135 +1,157 @@
-// Teach and try one person's own words.
+// The Words screen: teach, try and use one person's own words.
 
+import { advice, check } from "./advice.js";
 import { call } from "./api.js";
-import { $, actions, button, confirmed, el, empty, fill, hint, isFilled, notice } from "./dom.js";
-import { count, percent } from "./format.js";
+import { chooseCopy, erase, saveCopy } from "./backup.js";
+import { $, draw } from "./dom.js";
+import { pointAt, typed } from "./fields.js";
+import { quoted } from "./format.js";
+import { correctionsOfOverheard, listenFor } from "./handsfree.js";
+import { Listener } from "./listener.js";
+import { corrections, outcome } from "./offers.js";
 import { Recorder } from "./recorder.js";
-import { reporting } from "./refusals.js";
+import { attempt, change } from "./state.js";
+import { tiles } from "./tiles.js";
+import { inTurn, read, recognize, teach, vocabularyOf } from "./vocabulary.js";
+import { actions, button, empty, message } from "./widgets.js";
 
-const ADVISED_TAKES = 3;
 const LONGEST_SECONDS = 50; // the server takes a minute for one word
 
-const [user, handsFree, word] = ["words-user", "words-hands-free", "teach-word"].map($);
-const [taught, tried, correction, listed] = ["teach-result", "try-result", "try-correction", "words-result"].map($);
-let vocabulary = [];
-
-const path = (...verb) => ["words", user.value.trim(), ...verb];
+const [user, word] = ["words-user", "teach-word"].map($);
+const screen = { vocabulary: null, users: new Set() };
+let listener;
 
 export function setUp() {
-  user.value = localStorage.getItem("words-user") ?? user.value;
-  handsFree.checked = localStorage.getItem("hands-free") === "true";
-  handsFree.addEventListener("change", () => localStorage.setItem("hands-free", handsFree.checked));
-  user.addEventListener("change", () => {
-    localStorage.setItem("words-user", user.value);
-    for (const place of [taught, tried, correction]) fill(place);
-    show();
-  });
-  const common = { handsFree: () => handsFree.checked, longestSeconds: LONGEST_SECONDS };
-  const hasUser = (result) => isFilled(user, result, "Type whose words these are");
+  // A tab keeps its own person through a reload. Only a new tab starts from the last one chosen anywhere.
+  user.value = sessionStorage.getItem("words-user") ?? localStorage.getItem("words-user") ?? user.value;
+  user.addEventListener("input", open);
+  const common = { stopsByItself: setting("hands-free"), longestSeconds: LONGEST_SECONDS };
   new Recorder($("teach-recorder"), {
     ...common,
     label: "Record to teach",
+    begin: beginTeaching,
+    heardFirst: setting("hear-first"),
     multiple: true,
-    result: taught,
-    ready: () => hasUser(taught) && isFilled(word, taught, "Type the word first"),
-    onAudio: (audio) => teach(word.value, audio, taught),
   });
-  const ready = () => hasUser(tried);
-  new Recorder($("try-recorder"), { ...common, label: "Record to try", result: tried, ready, onAudio: recognize });
+  new Recorder($("try-recorder"), { ...common, label: "Record to try", begin: beginTrying });
+  const begin = () => named("listening") && listenFor(screen.vocabulary);
+  listener = new Listener($("listen-listener"), {
+    label: "Listen all the time",
+    idle: "Each word is shown, and its sentence spoken.",
+    begin,
+    persists: true,
+  });
 }
 
-export const show = () => reporting(listed, refresh);
-
-async function refresh() {
-  const users = await call("GET", ["words"]);
-  vocabulary = users.includes(user.value.trim().normalize()) ? await call("GET", path()) : [];
-  const list = vocabulary.length
-    ? el("ul", { class: "tiles" }, vocabulary.map(tile))
-    : empty("No words yet. Type one above, and record it.");
-  const checkButton = button("Check these words", () => reporting(listed, check));
-  fill($("words-list"), list, vocabulary.length > 1 && actions(checkButton));
-  fill(listed);
+/** A tick box that the browser remembers. Gives a function that reads it. */
+function setting(name) {
+  const box = $(`words-${name}`);
+  box.checked = localStorage.getItem(name) === "true";
+  box.addEventListener("change", () => localStorage.setItem(name, box.checked));
+  return () => box.checked;
 }
 
-async function teach(text, audio, result) {
-  const lesson = await call("POST", path("teach"), { audio, word: text });
-  await refresh();
-  const last = lesson.added.at(-1);
-  const skipped = lesson.skipped.map((each) => notice("warn", "Left out", each.message));
-  fill(result, last && learnt(last, result), skipped);
+export function enter() {
+  const vocabulary = vocabularyOf(typed(user));
+  for (const storage of [sessionStorage, localStorage]) storage.setItem("words-user", vocabulary.user);
+  listener.stop();
+  Object.assign(vocabulary, { listing: null, listening: null });
+  change(screen, { vocabulary });
 }
 
-function learnt({ word: text, take }, result) {
-  const takes = vocabulary.find((entry) => entry.word === text).takes.length;
-  const next = takes < ADVISED_TAKES ? `Say it ${count(ADVISED_TAKES - takes, "more time")}.` : "It is ready to try.";
-  const undo = () =>
-    reporting(result, async () => {
-      await call("POST", path("forget"), { word: text, take });
-      await refresh();
-      replace(result, notice("good", "That take is forgotten"));
-    });
-  return notice("good", `“${text}” has ${count(takes, "take")}`, next, actions(button("Undo this take", undo)));
-}
-
-/** The pressed button goes, so the keyboard's focus moves to the card's record button. */
-function replace(place, ...content) {
-  fill(place, ...content);
-  place.closest(".card").querySelector(".record").focus();
-}
-
-async function recognize(audio) {
-  fill(tried);
-  fill(correction);
-  if (!vocabulary.length) return fill(tried, notice("warn", "There are no words yet", "Teach a word first."));
-  const [heard] = await call("POST", path("recognize"), { audio });
-  fill(
-    tried,
-    heard.word === null
-      ? notice("warn", "Not one of your words", "If it was one, say which below, and it will be learnt.")
-      : notice("good", heard.word, `Confidence: ${percent(heard.confidence)}`),
-  );
-  const correct = (text) => async () => {
-    await reporting(tried, () => teach(text, audio, tried));
-    replace(correction);
-  };
-  const others = heard.runners_up.map((other) => button(`I said “${other.word}”`, correct(other.word)));
-  fill(correction, others.length && [heard.word !== null && hint("Was it another word?"), actions(others)]);
-}
-
-function tile(entry) {
-  const missing = ADVISED_TAKES - entry.takes.length;
-  const again = () => {
-    word.value = entry.word;
-    replace(taught, hint(`Ready for another take of “${entry.word}”.`));
-  };
-  const forget = async () => {
-    if (!(await confirmed(`Forget “${entry.word}”?`, "Forget it"))) return;
-    await reporting(listed, async () => {
-      await call("POST", path("forget"), { word: entry.word });
-      await refresh();
-      fill(listed, notice("good", `“${entry.word}” is forgotten`));
-    });
-    $("words-heading").focus();
-  };
-  return el(
-    "li",
-    {},
-    el("h3", {}, entry.word),
-    hint(count(entry.takes.length, "take") + (missing > 0 ? `, needs ${missing} more` : "")),
-    actions(
-      button("Add a take", again, { "aria-label": `Add a take of ${entry.word}` }),
-      button("Forget", forget, { class: "danger", "aria-label": `Forget ${entry.word}` }),
-    ),
+export function refresh() {
+  const { vocabulary } = screen;
+  const readUsers = async () => change(screen, { users: new Set(await call("GET", ["words"])) });
+  return attempt(vocabulary, "listing", () =>
+    Promise.all([readUsers(), vocabulary.user && inTurn(vocabulary, () => read(vocabulary))]),
   );
 }
 
-async function check() {
-  const report = await call("GET", path("check"));
-  if (!report.tested) return fill(listed, notice("warn", "Too few takes to check", "Add a second take of each word."));
-  const advice = [
-    ...report.confusable.map(({ words: [a, b] }) => `“${a}” and “${b}” sound alike. Try another word for one of them.`),
-    ...report.suspects.map((each) => `Take ${each.take} of “${each.word}” is unlike the others. Teach the word anew.`),
-  ];
-  const title = `${Math.round(report.accuracy * report.tested)} of ${count(report.tested, "take")} recognised`;
-  fill(listed, notice(advice.length ? "warn" : "good", title, "Each was tried against your other takes.", advice));
+function open() {
+  enter();
+  refresh();
+}
+
+/** Whether the form says whose words these are. If not, `slot` says so. */
+function named(slot) {
+  const { vocabulary } = screen;
+  if (vocabulary.user) return true;
+  change(vocabulary, { [slot]: message("warn", "Type whose words these are") });
+  pointAt(user);
+  return false;
+}
+
+function job(vocabulary, slot, about, work) {
+  return {
+    about,
+    send: (audio) => inTurn(vocabulary, () => work(audio)),
+    tell: (told) => change(vocabulary, { [slot]: told }),
+    isShown: () => screen.vocabulary === vocabulary,
+  };
+}
+
+function beginTeaching() {
+  const [{ vocabulary }, text] = [screen, typed(word)];
+  if (!named("teaching")) return;
+  if (text)
+    return job(vocabulary, "teaching", `${quoted(text)} for ${vocabulary.user}`, (audio) =>
+      teach(vocabulary, text, audio, "teaching"),
+    );
+  change(vocabulary, { teaching: message("warn", "Type the word first"), undo: null });
+  pointAt(word);
+}
+
+function beginTrying() {
+  const { vocabulary } = screen;
+  return (
+    named("trying") && job(vocabulary, "trying", `for ${vocabulary.user}`, (audio) => recognize(vocabulary, audio))
+  );
+}
+
+export function render() {
+  const { vocabulary } = screen;
+  const { tried, words, report } = vocabulary;
+  draw($("words-people"), actions(people().map(personButton)));
+  draw($("teach-result"), outcome(vocabulary, "teaching"));
+  draw($("try-result"), outcome(vocabulary, "trying"));
+  draw(
+    $("try-correction"),
+    tried && corrections(vocabulary, tried.heard, "trying", (said) => teach(vocabulary, said, tried.audio, "trying")),
+  );
+  draw($("listen-result"), outcome(vocabulary, "listening"));
+  draw($("listen-correction"), correctionsOfOverheard(vocabulary));
+  draw($("words-heading"), vocabulary.user ? `The words of ${vocabulary.user}` : "Words");
+  draw(
+    $("words-list"),
+    words && [
+      words.length ? tiles(vocabulary) : empty("No words yet. Type one above, and record it."),
+      controls(vocabulary),
+    ],
+  );
+  draw($("words-result"), outcome(vocabulary, "listing"), report && advice(vocabulary));
+}
+
+/** Everybody who has words. What this tab has read about a person is newer than the server's list. */
+function people() {
+  const { vocabulary, users } = screen;
+  if (vocabulary.words?.length) users.add(vocabulary.user);
+  return [...users].filter((name) => vocabularyOf(name).words?.length !== 0).sort(Intl.Collator().compare);
+}
+
+function personButton(name) {
+  const choose = () => {
+    user.value = name;
+    open();
+  };
+  return button(name, choose, { "aria-pressed": String(name === screen.vocabulary.user) });
+}
+
+function controls(vocabulary) {
+  const { length } = vocabulary.words;
+  return actions(
+    length > 1 && button("Check these words", () => check(vocabulary), { class: "primary" }),
+    length && button("Save a copy", () => saveCopy(vocabulary)),
+    button("Bring back a copy", () => chooseCopy(vocabulary)),
+    length && button("Erase all these words", () => erase(vocabulary), { class: "danger" }),
+  );
 }
