@@ -47,6 +47,9 @@ def test_sketches_score_and_rank_as_the_voiceprints_do(rng, method):
         exact = fused.measure(prints, tests, each_with_one(len(prints), test))
         for field, column in vars(exact[people]).items():
             np.testing.assert_allclose(vars(trials)[field], column, atol=1e-4)
+        rounded = Sketches.of(whole.people, [*map(sketch, prints)], rounded=True)
+        people, trials = shortlist([rounded], fused, tests, test, len(prints))
+        assert np.abs(trials.raw - exact[people].raw).max() < exact.raw.std() / 20
         assert closest([sketched], system, tests, test, 5) == closest([whole], system, tests, test, 5)
 
 

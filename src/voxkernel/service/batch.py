@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from voxkernel.audio.decode import as_clip
 from voxkernel.audio.recording import Clip
-from voxkernel.errors import BadRequest, NameTaken, UnknownName, UnusableAudio
+from voxkernel.errors import BadList, BadRequest, NameTaken, UnknownName, UnusableAudio
 from voxkernel.service.enrolment import MAX_FILES, Enrolled
 from voxkernel.service.voices import clean_name
 
@@ -47,10 +47,14 @@ def read_people(
 
     people = defaultdict[str, list[Clip]](list)
     for utterance in read_corpus(source, encoding=encoding):
-        people[clean_name(utterance.speaker)].append(as_clip(utterance.clip, channel))
+        try:
+            name = clean_name(utterance.speaker)
+        except BadRequest as error:
+            raise BadList(f"{source}: the speaker of {utterance.id}: {error}") from None
+        people[name].append(as_clip(utterance.clip, channel))
     for name, clips in people.items():
         if len(clips) > MAX_FILES:
-            raise BadRequest(f"{source}: {name!r} has {len(clips)} recordings. List at most {MAX_FILES}.")
+            raise BadList(f"{source}: {name!r} has {len(clips)} recordings. List at most {MAX_FILES}.")
     return people
 
 

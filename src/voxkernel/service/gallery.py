@@ -22,6 +22,7 @@ from voxkernel.verifiers.fused import Observation, Voiceprint
 from voxkernel.verifiers.protocol import Batch, each_with_one
 
 _BLOCK_IDS = 4096  # a change to one person reads only their block again
+_ROUNDED_FROM = 20_000  # people
 _PEERS = 64  # the people enrolled last stand for the store
 _GROUPS_IN_MEMORY = 1024
 
@@ -72,7 +73,11 @@ class Gallery:
         with self._crowds_lock:
             crowd = self._crowds.get((digest, group), _Crowd())
             if crowd.generation != generation:
-                reader = _Reader(connection, digest, group, can_use_sketches(system.extractor.verifier), made)
+                sketched, size = (
+                    can_use_sketches(system.extractor.verifier),
+                    rolls.count(connection, SPEAKER, digest, group),
+                )
+                reader = _Reader(connection, digest, group, size, sketched, made)
                 crowd = self._crowds[digest, group] = _Crowd(generation, reader.renewed(crowd, generation))
             return list(crowd.blocks.values())
 
@@ -115,6 +120,7 @@ class _Reader:
     connection: sa.Connection
     digest: str
     group: str | None
+    size: int  # how many people there are now
     sketched: bool
     made: NewSketches
 
@@ -123,8 +129,7 @@ class _Reader:
         if crowd.generation is not None and crowd.generation < generation:
             changed = rolls.changed_since(self.connection, crowd.generation)
             blocks = self._with({person // _BLOCK_IDS for person in changed}, blocks)
-            people = sum(len(block.people) for block in blocks.values())
-            if people == rolls.count(self.connection, SPEAKER, self.digest, self.group):  # nobody was deleted
+            if sum(len(block.people) for block in blocks.values()) == self.size:  # nobody was deleted
                 return blocks
         return self._with({*blocks, *range(rolls.last_id(self.connection) // _BLOCK_IDS + 1)}, blocks)
 
@@ -145,10 +150,8 @@ class _Reader:
     def _sketches(self, roll: Mapping[int, int]) -> Sketches:
         stored = dict(rolls.sketches(self.connection, SPEAKER, list(roll)))
         self.made.update(sketches_of(self.connection, self._people([x for x in roll if not stored[x]])))
-        return Sketches.of(
-            np.fromiter(roll, np.intp),
-            [stored[person] or self.made[person, key] or b"" for person, key in roll.items()],
-        )
+        sketches = [stored[person] or self.made[person, key] or b"" for person, key in roll.items()]
+        return Sketches.of(np.fromiter(roll, np.intp), sketches, rounded=self.size >= _ROUNDED_FROM)
 
     def _voiceprints(self, roll: Mapping[int, int], before: Block | None) -> Batch[Voiceprint]:
         known = {}

@@ -23,7 +23,7 @@ from voxkernel.system.system import DEFAULT_FAR
 from voxkernel.verifiers.fused import Observation, Voiceprint
 from voxkernel.verifiers.protocol import Batch, each_with_one
 
-_SPARE = 8  # scored again besides those asked for, since the store's other people may change the order
+_SPARE = 4  # scored again besides those asked for, since the store's other people may change the order
 _SKETCHES_PER_WRITE = 2000
 _GONE = "The best match was deleted or replaced meanwhile. Try again."
 

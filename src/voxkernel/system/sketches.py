@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voxkernel.arrays import Floats, Indices, Vector, Vectors
-from voxkernel.embedders.projection import unit_length
+from voxkernel.compiling import compiled
+from voxkernel.embedders.projection import Quantized, quantize, unit_length
 from voxkernel.scoring.trials import RawScores
 from voxkernel.system.peers import can_have_peers
 from voxkernel.verifiers.cosine import vector_sum_of
@@ -21,7 +23,7 @@ from voxkernel.verifiers.protocol import Batch
 _FLOAT = np.dtype("<f4")
 _FIGURES = 9
 _FIRST, _LAST, _SECONDS, _SNR_DB, _NARROWBAND, _SHIFT, _GROUP, _MEAN, _DEVIATION = range(_FIGURES)
-_NEAREST = 192  # of each set of sketches, the fewest whose cosines are normalised
+_NEAREST = 128  # of each set of sketches, the fewest whose cosines are normalised
 _CALIBRATED = 512  # of all those, the fewest that are given back
 
 
@@ -49,21 +51,28 @@ class Sketches:
 
     people: Indices  # (N,)
     figures: Floats  # (N, 9)
-    directions: Vectors  # (N, D)
+    directions: Vectors | Quantized  # (N, D)
     spare: tuple[Indices, Indices]  # the rows that do not serve a wideband test, and a telephone one
 
     @classmethod
-    def of(cls, people: Indices, sketches: Sequence[bytes]) -> Sketches:
+    def of(cls, people: Indices, sketches: Sequence[bytes], *, rounded: bool = False) -> Sketches:
+        """`rounded` to a byte an entry, a crowd is read four times as fast, but numba must be loaded."""
         first = np.frombuffer(sketches[0], _FLOAT)
         width = len(first) if first[_LAST] else len(first) // 2
         rows = np.frombuffer(b"".join(sketches), _FLOAT).reshape(-1, width)
         spare = np.flatnonzero(rows[:, _FIRST] == 0), np.flatnonzero(rows[:, _LAST] == 0)
         owners = np.cumsum(rows[:, _FIRST] > 0) - 1
-        return cls(people[owners], rows[:, :_FIGURES].copy(), rows[:, _FIGURES:].copy(), spare)
+        directions = rows[:, _FIGURES:].copy()
+        return cls(
+            people[owners], rows[:, :_FIGURES].copy(), quantize(directions) if rounded else directions, spare
+        )
 
     def nearest(self, direction: Vector, narrowband: bool, count: int) -> tuple[Indices, Floats, Floats]:
         """The people, figures and cosines of the `count` rows with the highest cosines."""
-        cosines, spare = self.directions @ direction, self.spare[narrowband]
+        rows, spare = self.directions, self.spare[narrowband]
+        cosines = (
+            _products(rows.codes, direction) * rows.steps if isinstance(rows, Quantized) else rows @ direction
+        )
         cosines[spare] = -np.inf
         at = highest(cosines, min(count, len(cosines) - len(spare)))
         return self.people[at], self.figures[at], cosines[at]
@@ -91,6 +100,18 @@ def shortlist(
         for column, value in tested.items()
     )
     return people[at], RawScores(raw[at], seconds, snr_db, narrowband > 0, np.zeros(len(at)))
+
+
+@compiled(fastmath=True)
+def _products(codes: NDArray[np.int8], vector: Vector) -> Vector:
+    """`codes @ vector`, without a copy of the codes as floats."""
+    products = np.empty(len(codes), np.float32)
+    for row in range(len(codes)):
+        total = np.float32(0)
+        for column in range(len(vector)):
+            total += np.float32(codes[row, column]) * vector[column]
+        products[row] = total
+    return products
 
 
 def highest(values: Floats, count: int) -> Indices:

@@ -11,8 +11,9 @@ from statistics import fmean
 from voxkernel.audio.recording import Audio
 from voxkernel.errors import UnusableAudio
 from voxkernel.frontend.speech import Quality
+from voxkernel.scoring.trials import CROSSED
 from voxkernel.system.policy import FREE_SPEECH
-from voxkernel.system.system import System, typical_trial
+from voxkernel.system.system import DEFAULT_FAR, System, typical_trial
 from voxkernel.system.voice import LEAST_CALIBRATED_FAR, Upgrade, Voice
 from voxkernel.verifiers.fused import Observation
 from voxkernel.verifiers.protocol import ONE_PAIR
@@ -28,13 +29,17 @@ def is_better(new: System, old: System) -> bool:
         return not new.outdated
     if old.policy.fewest_files > 1:  # takes of a phrase do not add up to an amount of speech
         return False
-    covers = all(ours or not theirs for ours, theirs in zip(new.calibrations, old.calibrations, strict=True))
-    if not covers or new.smallest_far > max(old.smallest_far, LEAST_CALIBRATED_FAR):
-        return False
+    for condition, (ours, theirs) in enumerate(zip(new.calibrations, old.calibrations, strict=True)):
+        if theirs and not ours:
+            return False
+        # A corpus gives few crossed trials, so even a far better model may not vouch for low rates there.
+        needed = DEFAULT_FAR if condition == CROSSED else LEAST_CALIBRATED_FAR
+        if theirs and ours and ours.smallest_far > max(theirs.smallest_far, needed):
+            return False
     qualities = (Quality(FREE_SPEECH.advised_seconds, narrow, _TYPICAL_SNR_DB) for narrow in (False, True))
     trials = [typical_trial(each, replace(each, seconds=5)) for each in qualities]
     trials = [each for each in trials if old.calibrations[each.conditions[0]]]
-    far = max(old.smallest_far, _AGREEING_FAR)
+    far = max(old.smallest_far, DEFAULT_FAR)
     return (
         bool(trials)
         and fmean(
