@@ -60,12 +60,12 @@ class Speaker:
         return vocabulary_of([(w, sound) for w in words or self.words for sound in self.sounds[w][:takes]])
 
     def tests(self, change=None):
-        """(word, sound) for each tested take, or for every other one after `change(samples, rng)`."""
+        """(word, sound) for each tested take, or for every fourth one after `change(samples, rng)`."""
         if change is None:
             return [(word, sound) for word, own in self.sounds.items() for sound in own[TAUGHT:]]
         rng = self.rng()
         return [
-            (w, sound_of(change(take, rng))) for w, own in self.samples.items() for take in own[TAUGHT::2]
+            (w, sound_of(change(take, rng))) for w, own in self.samples.items() for take in own[TAUGHT::4]
         ]
 
 
@@ -159,7 +159,9 @@ def rejection(arabic, digits, talk_folder):
         for one in people:
             known = one.rng().permutation(one.words)[:words].tolist()
             recognizer = Recognizer(one.vocabulary(known, takes))
-            guesses = [(word, recognizer.rank(sound)[0]) for word, sound in one.tests(change)]
+            guesses = [
+                (word, recognizer.rank(sound)[0]) for word, sound in one.tests(change)[:: 1 if change else 3]
+            ]
             heard = [
                 (word, best.word if best.confidence >= MIN_CONFIDENCE else None) for word, best in guesses
             ]
@@ -319,19 +321,19 @@ def listening(arabic, digits, talk_folder):
             recognizer, (blocks, spans) = Recognizer(one.vocabulary()), slow_stream(one)
             heard = list(commands(recognizer, blocks, Listening()))
             found.append([[c.word for c in heard if start <= c.end < end] == [w] for w, start, end in spans])
-        for one in people[::3]:
+        for one in people[::5]:
             recognizer = Recognizer(one.vocabulary())
             false = list(commands(recognizer, hour, Listening()))
             guard = Listening(guard=false[0].word) if false else None  # the worst choice; else none can fire
             fired.append(len(false))
             guarded.append(len(list(commands(recognizer, hour, guard))) if guard else 0)
         report(f"{name}, slow stream: found", found)
-        print(f"{name}, an hour of talk: firings for every third speaker {fired}, and with a guard {guarded}")
+        print(f"{name}, an hour of talk: firings for every fifth speaker {fired}, and with a guard {guarded}")
 
 
 def checking(arabic, digits, talk_folder):
     expected, flagged, caught, warned, counts = [], [], [], [], []
-    for one in arabic:
+    for one in arabic[1::3]:
         vocabulary = one.vocabulary()
         result, recognizer = check(vocabulary), Recognizer(vocabulary)
         expected.append(1 - result.accuracy)

@@ -4,7 +4,7 @@ import re
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,19 +14,18 @@ import typer
 from voxkernel.cli.audio import DeviceOption, Reading, StreamArgument, reads_audio
 from voxkernel.cli.common import JsonOption, Status, StoreOption, note, show, to_json
 from voxkernel.cli.lists import EncodingOption
-from voxkernel.errors import BadRequest, MissingExtra, RepeatedAudio
+from voxkernel.cli.word_texts import UNDO, check_text, counted, entries_text, lesson_text, recognition_text
+from voxkernel.errors import BadRequest, MissingExtra
 from voxkernel.words.options import GUARD_SECONDS, MIN_CONFIDENCE, PAUSE_SECONDS, Method
 
 if TYPE_CHECKING:
     from voxkernel.service.words import ListenerOptions, Words
-    from voxkernel.words.actions import Action, ActionFailed
-    from voxkernel.words.checking import Check
+    from voxkernel.words.actions import ActionFailed
     from voxkernel.words.listener import Listener
-    from voxkernel.words.results import Heard, Lesson, Recognition, Refusal, WordEntry
+    from voxkernel.words.results import Heard
 
 app = typer.Typer(help="Teach a person's own words, and recognise them.", rich_markup_mode=None)
 
-_UNDO = "`voxkernel words undo` takes that back."
 _LOOPBACK = "127.0.0.1"
 
 UserArgument = Annotated[str, typer.Argument(metavar="USER")]
@@ -68,7 +67,7 @@ def teach(
             lesson = words.teach(user, pairs, channel=reading.channel, keep_edits=True)
         else:
             lesson = words.teach(user, [(word, reading.clip(path)) for path in sources])
-    show(lesson, _lesson(lesson), as_json=as_json)
+    show(lesson, lesson_text(lesson), as_json=as_json)
 
 
 @app.command()
@@ -90,7 +89,7 @@ def recognize(
         results = words.recognize_each(
             user, clips, forced=forced, min_confidence=min_confidence, method=method
         )
-    show(results, "\n".join(map(_recognition, results)), as_json=as_json)
+    show(results, "\n".join(map(recognition_text, results)), as_json=as_json)
     errors = {getattr(result, "error", None) for result in results}
     if None not in errors:
         raise typer.Exit(Status.WRONG_CALL if errors == {BadRequest.code} else Status.UNUSABLE_AUDIO)
@@ -113,7 +112,7 @@ def check(
         from voxkernel.experiments.plots import save_confusion_plot
 
         save_confusion_plot(result, plot)
-    show(result, _check(result), as_json=as_json)
+    show(result, check_text(result), as_json=as_json)
 
 
 @app.command()
@@ -212,7 +211,7 @@ def correct(
     """Teach the sound that `listen` has just heard as WORD."""
     with _words(store) as words:
         lesson = words.correct(user, word, back=back)
-    show(lesson, _lesson(lesson), as_json=as_json)
+    show(lesson, lesson_text(lesson), as_json=as_json)
 
 
 @app.command()
@@ -224,9 +223,9 @@ def undo(user: UserArgument, store: StoreOption = None, as_json: JsonOption = Fa
     after = {take.id: entry.word for entry in entries for take in entry.takes}
     changes = Counter((word, after.get(take)) for take, word in before.items() if after.get(take) != word)
     lines = [
-        f"Gave {_count(number, 'take')} of {word} back to {old}."
+        f"Gave {counted(number, 'take')} of {word} back to {old}."
         if old
-        else f"Removed {_count(number, 'take')} of {word}."
+        else f"Removed {counted(number, 'take')} of {word}."
         for (word, old), number in changes.items()
     ]
     show(entries, "\n".join(lines), as_json=as_json)
@@ -267,7 +266,7 @@ def set_(
             entries = words.set_confirm(user, word, confirm)
         if chosen:
             entries = words.set_action(user, word, action)
-        show(entries, _entries(entries, words.actions(user), takes=False), as_json=as_json)
+        show(entries, entries_text(entries, words.actions(user), takes=False), as_json=as_json)
 
 
 @app.command()
@@ -282,7 +281,7 @@ def export(
     with _words(store) as words:
         words.export(user, file, replace=replace)
         count = len(words.list(user))
-    text = f"Wrote {_count(count, 'word')} of {user} to {file}."
+    text = f"Wrote {counted(count, 'word')} of {user} to {file}."
     show({"user": user, "words": count, "file": file}, text, as_json=as_json)
 
 
@@ -302,7 +301,7 @@ def import_(
         done = words.import_(user, file, replace=replace, actions=with_actions)
         for word, action in words.actions(user).items():
             note(f"{word} will {action}")
-    lines = [f"{done.user} now has {_count(done.words, 'word')} and {_count(done.takes, 'take')}."]
+    lines = [f"{done.user} now has {counted(done.words, 'word')} and {counted(done.takes, 'take')}."]
     if done.actions_left_out:
         lines.append(
             f"Left out the actions of: {', '.join(done.actions_left_out)}. Set them with `words set`; "
@@ -324,7 +323,7 @@ def list_(
             show(users, "\n".join(users) or "Nobody has taught any words.", as_json=as_json)
         else:
             entries = words.list(user)
-            show(entries, _entries(entries, words.actions(user)), as_json=as_json)
+            show(entries, entries_text(entries, words.actions(user)), as_json=as_json)
 
 
 @app.command()
@@ -339,7 +338,7 @@ def rename(
     """Rename a word, or give one of its takes to another word."""
     with _words(store) as words:
         entries = words.rename(user, word, new, take=take)
-    done = f"Renamed {word} to {new}." if take is None else f"Moved take {take} of {word} to {new}. {_UNDO}"
+    done = f"Renamed {word} to {new}." if take is None else f"Moved take {take} of {word} to {new}. {UNDO}"
     show(entries, done, as_json=as_json)
 
 
@@ -362,7 +361,7 @@ def forget(
             show(left, done, as_json=as_json)
             return
         if not yes:
-            _confirm(f"Forget {_count(len(words.list(user)), 'word')}: everything that {user} has taught?")
+            _confirm(f"Forget {counted(len(words.list(user)), 'word')}: everything that {user} has taught?")
         words.forget_everything(user)
     show([], f"Forgot everything that {user} taught.", as_json=as_json)
 
@@ -412,61 +411,3 @@ def _confirm(question: str) -> None:
     note(f"{question} [y/N]")
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise BadRequest("Nothing was forgotten. Answer y, or pass --yes.")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
-def _lesson(lesson: Lesson) -> str:
-    refused = [each for each in lesson.skipped if each.error != RepeatedAudio.code]
-    lines = [f"Skipped {each.message}" for each in refused]
-    if known := len(lesson.skipped) - len(refused):
-        lines.append(f"Skipped {_count(known, 'file')}: taught already.")
-        lines += [f"New: {a.file}, as take {a.take} of {a.word}." for a in lesson.added if not a.moved_from]
-    files = Counter((a.file, a.word) for a in lesson.added)
-    lines += [
-        f"Split {file} into {count} takes of {word}." for (file, word), count in files.items() if count > 1
-    ]
-    moves = [f"Moved {a.file} from {a.moved_from} to {a.word}." for a in lesson.added if a.moved_from]
-    lines += [*moves, _UNDO] if moves else []
-    now = f"{_count(lesson.words, 'word')} and {_count(lesson.takes, 'take')}"
-    return "\n".join([*lines, f"Added {_count(len(lesson.added), 'take')}. {lesson.user} now has {now}."])
-
-
-def _recognition(result: Recognition | Refusal) -> str:
-    if result.confidence is None:
-        return result.message
-    others = ", ".join(f"{other.word} {other.confidence:.2f}" for other in result.runners_up)
-    if result.word is None:
-        return f"{result.file}: not one of mine (nearest: {others})"
-    return f"{result.file}: {result.word} {result.confidence:.2f}" + (f" (then {others})" if others else "")
-
-
-def _entries(entries: Sequence[WordEntry], actions: Mapping[str, Action], *, takes: bool = True) -> str:
-    lines = []
-    for entry in entries:
-        does = [
-            entry.confirm and "ask for confirmation",
-            entry.sentence and f'say "{entry.sentence}"',
-            actions.get(entry.word),
-        ]
-        meaning = "; ".join(str(each) for each in does if each)
-        lines.append(f"{entry.word}: {meaning}" if meaning else entry.word)
-        lines += [f"  {t.take:3}  {t.seconds:4.1f} s  {t.file}" for t in entry.takes if takes]
-    return "\n".join(lines) or "No words are left."
-
-
-def _check(result: Check) -> str:
-    if result.accepted_interval is None:
-        lines = ["Teach a second take of each word to learn what accuracy to expect."]
-    else:
-        low, high = result.accepted_interval
-        lines = [
-            f"Expect the right answer about {result.accepted:.0%} of the time ({low:.0%} to {high:.0%}, from "
-            f"{result.tested} takes). The best guess, however unsure, was right for {result.accuracy:.0%}."
-        ]
-    lines += [advice.text for advice in result.advice]
-    return "\n".join(
-        lines if result.advice else [*lines, "No word needs another take, and no take looks wrong."]
-    )

@@ -80,7 +80,7 @@ class Assist:
         except UnusableAudio:
             return None
         end = time.monotonic() - self._started
-        start = max(end - len(samples) / self.rate, 0)
+        start = max(end - len(samples) / self.rate, 0.0)
         return self._listener.hear(Segment(round(start, 2), round(end, 2), sound, samples))
 
 

@@ -72,7 +72,7 @@ def _is_room(power: Frames, samples: Samples, rate: int, clear: tuple[float, int
     """Whether nothing stands clear of the background. A voice need not, as it may fill the clip."""
     zones = decibels(live_frames(power).reshape(-1, _ZONES, power.shape[1] // _ZONES).mean(axis=2))
     clear_db, frames = clear
-    held = np.sort(zones, axis=0)[-frames:][0]
+    held = np.sort(zones, axis=0)[-min(frames, len(zones) // 6 + 1)]  # a clip cut close has few
     contrast = (held - np.quantile(zones, 0.1, axis=0))[held > held.max() - RANGE_DB].max()
     if contrast >= clear_db:
         return False
