@@ -135,7 +135,7 @@ class Augmentation:
         return rooms.convolve(samples, rooms.minimum_phase(gains)) if np.ptp(gains) else samples
 
 
-Channel = Literal["clean", "room", "noisy", "phone", "any", "processed"]
+Channel = Literal["clean", "room", "noisy", "phone", "any", "processed", "limited"]
 _PLAIN = Augmentation(
     room=1, rt60_s=(0.1, 0.7), noise=1, talkers=0, music=0, equaliser=1, equaliser_db=(1, 5),
     high_pass=0, low_pass=0, clipping=0, telephone=0, interpolation=0, processing=0, compression=0.1,
@@ -148,6 +148,10 @@ CHANNELS: dict[Channel, Augmentation] = {
     # trained on, but not calibrated on.
     "any": Augmentation(processing=0),
     "processed": Augmentation(),
+    # Narrow speech that passes for wideband, by its mirror image. Networks take that for a voice.
+    "limited": replace(
+        _PLAIN, room=0, noise=0, equaliser=0.5, interpolation=0.75, low_pass=0.35, compression=0
+    ),
 }
 
 
