@@ -30,17 +30,18 @@ if TYPE_CHECKING:
     from voxkernel.service.decisions import Identification as Identification
     from voxkernel.service.decisions import compare as compare
     from voxkernel.service.service import Service as Service
-    from voxkernel.service.service import adapt as adapt
-    from voxkernel.service.service import challenge as challenge
-    from voxkernel.service.service import enroll as enroll
-    from voxkernel.service.service import enroll_all as enroll_all
-    from voxkernel.service.service import identify as identify
-    from voxkernel.service.service import timeline as timeline
-    from voxkernel.service.service import verify as verify
     from voxkernel.service.sessions import Session as Session
     from voxkernel.service.sessions import State as State
     from voxkernel.service.turns import Timeline as Timeline
     from voxkernel.service.turns import Turn as Turn
+    from voxkernel.service.verbs import adapt as adapt
+    from voxkernel.service.verbs import challenge as challenge
+    from voxkernel.service.verbs import enroll as enroll
+    from voxkernel.service.verbs import enroll_all as enroll_all
+    from voxkernel.service.verbs import identify as identify
+    from voxkernel.service.verbs import listen as listen
+    from voxkernel.service.verbs import timeline as timeline
+    from voxkernel.service.verbs import verify as verify
     from voxkernel.service.words import Words as Words
     from voxkernel.system.model import Model as Model
     from voxkernel.system.model import load_model as load_model
@@ -71,8 +72,9 @@ _EXPORTS = {
     "training.setup.run": ["setup"],
     "training.train": ["train"],
     "service.decisions": ["Decision", "Identification", "compare"],
-    "service.service": [
-        "Service",
+    "service.service": ["Service"],
+    "service.verbs": [
+        "listen",
         "adapt",
         "challenge",
         "enroll",

@@ -82,7 +82,7 @@ def verify(
 ) -> None:
     """Is this the enrolled person speaking?"""
     from voxkernel import Service
-    from voxkernel.service.service import VerifyOptions
+    from voxkernel.service.verbs import VerifyOptions
 
     options = VerifyOptions(
         far=far,

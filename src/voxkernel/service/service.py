@@ -1,4 +1,4 @@
-"""The one object behind Python, the command and HTTP, and its verbs as functions that open a store once."""
+"""The one object behind Python, the command and HTTP."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -27,7 +27,7 @@ from voxkernel.service.registry import Registry
 from voxkernel.service.sessions import Session
 from voxkernel.service.speakers import Speakers
 from voxkernel.service.timeline import find_turns
-from voxkernel.service.turns import Files, Timeline, Turn
+from voxkernel.service.turns import Timeline, Turn
 from voxkernel.service.updates import Adapted
 from voxkernel.service.voices import PROMPTS, clean_name
 from voxkernel.store import profiles
@@ -46,20 +46,6 @@ class EnrollAllOptions(TypedDict, total=False):
     far: float
     groups: Iterable[str] | str
     encoding: str | None
-
-
-class EnrollOptions(EnrollAllOptions, total=False):
-    prompts: Examples | None
-    version: int | None
-
-
-class VerifyOptions(TypedDict, total=False):
-    far: float
-    cost: Cost | str | None
-    adapt: bool
-    allow_repeats: bool
-    passphrase: bool
-    challenge: str | None
 
 
 class Service:
@@ -306,96 +292,3 @@ class Service:
         challenge = None if challenge is None else str(challenge).strip().lower()
         terms = Terms(far, chosen_cost(cost), adapt, allow_repeats, passphrase, challenge)
         return Session(Attempt(self._registry, self._gallery, clean_name(name), terms), decoder, watch=watch)
-
-
-def enroll(
-    name: str,
-    audio: Audio | Iterable[Audio] | None = None,
-    *,
-    store: Location = None,
-    model: ModelSource = None,
-    **options: Unpack[EnrollOptions],
-) -> Enrolled:
-    """Learn a voice from one or more recordings. See `Service.enroll`."""
-    with Service(store, model) as service:
-        return service.enroll(name, audio, **options)
-
-
-def enroll_all(
-    source: str | os.PathLike[str],
-    *,
-    store: Location = None,
-    model: ModelSource = None,
-    **options: Unpack[EnrollAllOptions],
-) -> Enrolments:
-    """Enrol everybody in a table or a folder tree. See `Service.enroll_all`."""
-    with Service(store, model) as service:
-        return service.enroll_all(source, **options)
-
-
-def challenge(name: str, *, store: Location = None) -> Challenge:
-    """Words for `name` to say. See `Service.challenge`."""
-    with Service(store) as service:
-        return service.challenge(name)
-
-
-def verify(
-    name: str,
-    audio: Audio,
-    *,
-    store: Location = None,
-    model: ModelSource = None,
-    **options: Unpack[VerifyOptions],
-) -> Decision:
-    """Is this `name` speaking? See `Service.verify`."""
-    with Service(store, model) as service:
-        return service.verify(name, audio, **options)
-
-
-def adapt(
-    name: str,
-    audio: Audio,
-    *,
-    passphrase: bool = False,
-    force: bool = False,
-    store: Location = None,
-    model: ModelSource = None,
-) -> Adapted:
-    """Learn from a recording whose speaker you vouch for. See `Service.adapt`."""
-    with Service(store, model) as service:
-        return service.adapt(name, audio, passphrase=passphrase, force=force)
-
-
-def identify(
-    audio: Audio,
-    *,
-    group: str | None = None,
-    top: int = 5,
-    far: float = DEFAULT_FAR,
-    cost: Cost | str | None = None,
-    store: Location = None,
-    model: ModelSource = None,
-) -> Identification:
-    """Who is speaking? This reads every voiceprint: for many searches, keep a `Service`."""
-    with Service(store, model) as service:
-        return service.identify(audio, group=group, top=top, far=far, cost=cost)
-
-
-def timeline(
-    audio: Audio,
-    *,
-    group: str | None = None,
-    speakers: int | None = None,
-    rttm: str | os.PathLike[str] | None = None,
-    plot: str | os.PathLike[str] | None = None,
-    far: float = DEFAULT_FAR,
-    cost: Cost | str | None = None,
-    store: Location = None,
-    model: ModelSource = None,
-) -> Timeline:
-    """Who speaks when? It also writes an `rttm` file and a `plot`, if given. See `Service.timeline`."""
-    files = Files(audio, rttm, plot)
-    with Service(store, model) as service:
-        turns = service.timeline(audio, group=group, speakers=speakers, far=far, cost=cost)
-    files.write(turns)
-    return turns
