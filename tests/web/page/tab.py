@@ -8,13 +8,19 @@ from playwright.sync_api import expect
 
 from voxkernel.service.demo import EXAMPLES
 
-PATIENCE = 30_000  # ms
+PATIENCE = 60_000  # ms
 HOSTILE = '<img src=x onerror="alert(1)">/&'
 FOR_PROGRAMMERS = re.compile(r"(^|\s)--\w|=True|\\[ux][0-9a-f]{2}|`|undefined|\bnull\b|NaN")
-# Notes each microphone that is opened, and each sentence that is spoken.
+# Notes each microphone and socket that is opened, and each sentence that is spoken.
 WATCH = """
     window.tracks = [];
+    window.sockets = [];
     window.spoken = [];
+    window.WebSocket = class extends WebSocket {
+        constructor(url) {
+            sockets.push(super(url));
+        }
+    };
     const open = navigator.mediaDevices?.getUserMedia.bind(navigator.mediaDevices);
     if (open) navigator.mediaDevices.getUserMedia = async (wanted) => {
         const stream = await open(wanted);

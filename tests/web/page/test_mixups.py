@@ -113,11 +113,17 @@ def test_a_decision_goes_with_its_name_and_with_its_person(visit, server):
     with tab.slow("/verify"):
         tab.give("verify", "cori-1")
         tab["verify-name"].fill("joan")
-    expect(tab["verify-recorder"]).not_to_contain_text("Working")
+    tab.shows("verify-recorder", "Earlier, as john")
     expect(tab["verify-result"]).to_be_empty()
 
     tab["verify-name"].fill("john")
-    tab.give("verify", "john-5")
+    with tab.offline():
+        tab.give("verify", "john-5")
+        expect(tab.button("Send again")).to_be_visible()
+    tab.go("people")
+    tab.go("verify")
+    expect(tab["verify-result"]).to_be_empty()
+    tab.button("Send again").click()
     tab.shows("verify-result", "Accepted as john")
     server.delete("/v1/speakers/john")
     tab.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")  # back from another tab

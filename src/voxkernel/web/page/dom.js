@@ -4,6 +4,7 @@ const HANDLERS = ["onclick", "ontimeupdate", "onerror"];
 const USERS_OWN = ["open", "aria-disabled"]; // attributes that a press has set, and that drawing leaves alone
 
 export const $ = (id) => document.getElementById(id);
+export const reveal = (element) => element.scrollIntoView({ block: "nearest" });
 
 /** An element. Attributes that are false, and children that are falsy, are left out. `style` is an object. */
 export function el(tag, { style = {}, ...attributes }, ...children) {

@@ -20,7 +20,7 @@ const [name, groups, prompts] = ["name", "groups", "words"].map((id) => $(`enrol
 const screen = { enrolment: null, words: PHRASE, groups: [] };
 
 export function setUp() {
-  new Recorder($("enrol-recorder"), { label: "Record to enrol", begin, multiple: true });
+  new Recorder($("enrol-recorder"), { label: "Record to enrol", begin, result: $("enrol-result"), multiple: true });
   for (const input of $("enrol").querySelectorAll("label input")) input.addEventListener("input", enter);
 }
 

@@ -88,7 +88,7 @@ async function permission({ name, kind, saved }) {
 }
 
 function report(person) {
-const { name, files, speech_seconds: held, more_speech_seconds: missing, warnings, expected_frr: refused } = person;
+  const { name, files, speech_seconds: held, more_speech_seconds: missing, warnings, expected_frr: refused } = person;
   const summary = `${seconds(held)} of speech from ${count(files, "recording")}.`;
   if (person.unfinished)
     return message(

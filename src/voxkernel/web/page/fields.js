@@ -1,6 +1,9 @@
 // Reading what was typed, and offering what could be.
 
 import { $, draw, el } from "./dom.js";
+import { percent } from "./format.js";
+
+const RATES = [0.001, 0.01, 0.05];
 
 /** Text as the server stores it, without the invisible marks that come along when it is pasted. */
 export function cleaned(text) {
@@ -34,6 +37,13 @@ export function offer(select, choices) {
     select,
     choices.map(([value, label]) => el("option", { value, "data-key": value }, label)),
   );
+}
+
+/** False-accept rates to choose from, with the server's own chosen. */
+export function offerRates(select, usual) {
+  const choice = (rate) => [rate, `1 in ${Math.round(1 / rate).toLocaleString("en")} (${percent(rate)})`];
+  offer(select, [...new Set([usual, ...RATES])].sort((a, b) => a - b).map(choice));
+  select.value = usual;
 }
 
 /** Go to another screen, with this name in its form. */

@@ -6,7 +6,7 @@
 //   tell(message)  puts a message into the state that the job began with
 //   isShown()      whether that state is still on the screen
 
-import { draw, el } from "./dom.js";
+import { draw, el, reveal } from "./dom.js";
 import { count } from "./format.js";
 import { mayPass, refusal } from "./refusals.js";
 import { actions, button, hint, message, notice } from "./widgets.js";
@@ -16,8 +16,11 @@ export class Outbox {
   #queue = []; // { job, files }; the first is being sent
   #held = []; // likewise, with the message `why`, and `verb` for the button that sends it
   #receipts = []; // { job, told }, for an outcome that would go unseen
+  #result;
 
-  constructor(host) {
+  /** `result` is where a job's outcome is drawn, which on a phone may be out of sight. */
+  constructor(host, result) {
+    this.#result = result;
     host.append(this.#element);
     addEventListener("beforeunload", (event) => this.#queue.length + this.#held.length && event.preventDefault());
   }
@@ -47,8 +50,9 @@ export class Outbox {
       told = refusal(error);
       if (mayPass(error)) return this.hold(job, files, told, "Send again");
     }
+    if (told) job.tell(told);
+    if (job.isShown()) reveal(this.#result);
     if (!told) return;
-    job.tell(told);
     const overtaken = told.tone === "warn" && this.#queue.length > 1;
     if (overtaken || !job.isShown()) this.#receipts.push({ job, told });
   }

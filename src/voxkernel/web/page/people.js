@@ -107,6 +107,10 @@ function details(own) {
   const { person } = own;
   const { name, locked_until: until, more_speech_seconds: missing, trend } = person;
   const unlock = () => alter(own, "Unlocked", () => call("POST", ["speakers", name, "unlock"]));
+  const finish = () => {
+    $("enrol-speech").checked = true;
+    visit("enrol", name);
+  };
   const unfinished = message(
     "warn",
     "The enrolment is unfinished",
@@ -114,7 +118,7 @@ function details(own) {
   );
   const content = [
     until && notice(message("bad", "Locked", `Until ${moment(until)}.`), actions(button("Unlock", unlock))),
-    person.unfinished && notice(unfinished, actions(button("Finish it", () => visit("enrol", name)))),
+    person.unfinished && notice(unfinished, actions(button("Finish it", finish))),
     facts({
       "Verified by": kinds(person),
       Speech: seconds(person.speech_seconds),
@@ -148,7 +152,8 @@ function groupControls(own) {
         verb: "Add",
         suggestions: await groupNames(),
       });
-      if (joined) await alter(own, `${name} is in ${joined}`, () => call("POST", ["speakers", name, "join"], { group: joined }));
+      if (joined)
+        await alter(own, `${name} is in ${joined}`, () => call("POST", ["speakers", name, "join"], { group: joined }));
     });
   const leave = (left) =>
     button(`Take out of ${left}`, () =>

@@ -19,13 +19,13 @@ export class Recorder {
   /**
    * `begin()` reads the form, and gives the job (see outbox.js) for the audio that is about to come, or
    * nothing if the form is not filled in. With `stopsByItself()`, quiet after speech ends a recording. With
-   * `heardFirst()`, a recording waits to be played and sent.
+   * `heardFirst()`, a recording waits to be played and sent. `result` is the element that shows the outcome.
    */
   constructor(host, options) {
     this.#options = { ...DEFAULTS, ...options };
     this.#controls = new Controls(host, options.label, () => (this.#recording ? this.#stop() : this.#start()));
     this.#acceptFiles(host);
-    this.#outbox = new Outbox(host);
+    this.#outbox = new Outbox(host, options.result);
     this.#draw();
   }
 

@@ -46,7 +46,7 @@ function takeRow(vocabulary, word, { take, id, file, seconds: length }) {
   return el(
     "li",
     { "data-key": id },
-    el("span", {}, `${take}. ${file}, ${seconds(length)}`),
+    el("span", {}, `Take ${take}: ${file}, ${seconds(length)}`),
     button("Move", () => askWhereTo(vocabulary, word, id), { "aria-label": `Move take ${take} of ${word}` }),
     button("Remove", () => removeTake(vocabulary, word, id), {
       class: "danger",

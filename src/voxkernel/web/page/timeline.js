@@ -7,7 +7,7 @@ import { button, folded, hint } from "./widgets.js";
 
 const MARKS = 4; // on the axis, after zero
 
-export const speakerOf = (turn) => (turn.enrolled ? turn.speaker : `${turn.speaker} (not enrolled)`);
+export const speakerOf = (turn) => (turn.enrolled ? turn.speaker : `${turn.speaker} (not recognised)`);
 
 /** `recording` is a state: `{ turns, url, position, playable }`. */
 export function timeline(recording) {

@@ -2,17 +2,17 @@
 
 import { call, find } from "./api.js";
 import { scoreChart } from "./chart.js";
-import { $, draw, el } from "./dom.js";
-import { offer, pointAt, suggest, typed } from "./fields.js";
+import { $, draw, el, reveal } from "./dom.js";
+import { offer, offerRates, pointAt, suggest, typed } from "./fields.js";
 import { KINDS, capital, moment, percent, seconds } from "./format.js";
 import { chosenGroup, offerGroups } from "./groups.js";
 import { Listener } from "./listener.js";
 import { Recorder } from "./recorder.js";
-import { attempt, change } from "./state.js";
+import { attempt, change, remembered } from "./state.js";
 import { actions, button, empty, facts, hint, message, notice } from "./widgets.js";
 
-const RATES = [0.001, 0.01, 0.05];
 const SUGGESTIONS = 20;
+const GET_WORDS = message("warn", "Get the words to say first");
 const REASONS = {
   other_voice:
     "The voice is not close enough to the one that is enrolled. If it is you, try again somewhere quiet, at more length, with the microphone that you enrolled with.",
@@ -24,46 +24,38 @@ const REASONS = {
 };
 
 const [name, group, method, far] = ["name", "group", "method", "far"].map((id) => $(`verify-${id}`));
-let claim; // who somebody says they are; a change to the form makes a new one, with no decision
+const UNDECIDED = { challenge: null, decision: null, told: null };
+/** Who somebody says they are. `kind` is how they are to be verified. */
+const claimOf = remembered((name, group) => ({ name, group, person: null, kind: null, ...UNDECIDED }));
+let claim;
 let listener;
 
 export function setUp(settings) {
-  const choice = (rate) => [rate, `1 in ${Math.round(1 / rate).toLocaleString("en")} (${percent(rate)})`];
-  offer(far, [...new Set([settings.far, ...RATES])].sort((a, b) => a - b).map(choice));
-  far.value = settings.far;
-  new Recorder($("verify-recorder"), { label: "Record to verify", begin });
+  offerRates(far, settings.far);
+  new Recorder($("verify-recorder"), { label: "Record to verify", begin, result: $("verify-result") });
   listener = new Listener($("verify-listener"), {
     label: "Verify as I speak",
     idle: "It decides as soon as it can.",
     begin: beginLive,
   });
-  for (const input of [name, group]) input.addEventListener("input", () => lookUp(newClaim()));
-  method.addEventListener("input", () => newClaim({ person: claim.person, kind: method.value }));
+  for (const input of [name, group]) input.addEventListener("input", () => lookUp(enter()));
+  method.addEventListener("input", () => {
+    const kind = method.value;
+    change(enter(), { kind });
+  });
 }
 
+/** A decision is for the moment, and does not wait for its name to come back. */
 export function enter() {
-  newClaim();
+  listener.stop();
+  claim = claimOf(typed(name), chosenGroup(group));
+  change(claim, UNDECIDED);
+  return claim;
 }
 
 export async function refresh() {
-  const own = claim;
-  await Promise.all([attempt(own, "told", () => offerGroups(group)), lookUp(own)]);
-}
-
-function newClaim(known = {}) {
-  listener.stop();
-  claim = {
-    name: typed(name),
-    group: chosenGroup(group),
-    person: null,
-    kind: null,
-    challenge: null,
-    decision: null,
-    told: null,
-    ...known,
-  };
-  change(claim);
-  return claim;
+  await Promise.all([attempt(claim, "told", () => offerGroups(group)), lookUp(claim)]);
+  if (claim.group !== chosenGroup(group)) await lookUp(enter()); // the group is gone
 }
 
 function lookUp(own) {
@@ -72,18 +64,15 @@ function lookUp(own) {
       call("GET", ["speakers"], { search: own.name, group: own.group, limit: SUGGESTIONS }),
       meet(own),
     ]);
-    if (own === claim)
-      suggest(
-        $("names"),
-        similar.map((person) => person.name),
-      );
+    const names = similar.map((person) => person.name);
+    if (own === claim) suggest($("names"), names);
   });
 }
 
 /** Learn how the person can be verified. If they are gone, so is their decision. */
 async function meet(own) {
   const person = /[^.]/.test(own.name) ? await find(["speakers", own.name]) : null;
-  if (own.person && !person) change(own, { decision: null, told: null, challenge: null });
+  if (own.person && !person) change(own, UNDECIDED);
   change(own, { person, kind: person?.systems.includes(own.kind) ? own.kind : person?.systems[0] });
 }
 
@@ -94,22 +83,25 @@ function readyClaim() {
 }
 
 function begin() {
-  const [own, rate] = [readyClaim(), far.value];
+  const own = readyClaim();
   if (!own) return;
-  if (own.kind === "prompts" && !own.challenge)
-    return change(own, { told: message("warn", "Get the words to say first") });
-  const challenge = own.challenge?.challenge;
-  const send = async (audio) => {
-    change(own, { decision: null });
-    await meet(own);
-    if (isOutsider(own)) return outsider(own);
-    if (own.kind === "prompts" && !challenge) return message("warn", "Get the words to say first");
-    if (own.challenge?.challenge === challenge) change(own, { challenge: null }); // it is good once
-    const options = { audio, far: rate, challenge, passphrase: own.kind === "passphrase", explain: !challenge };
-    change(own, { decision: await call("POST", ["speakers", own.name, "verify"], options) });
-  };
-  // A decision is for the moment: once the name has changed, nobody is told of it.
-  return { about: `as ${own.name}`, send, tell: (told) => change(own, { told }), isShown: () => true };
+  const terms = { kind: own.kind, challenge: own.challenge?.challenge, far: far.value };
+  const tell = (told) => change(own, { told });
+  if (lacksWords(terms)) return tell(GET_WORDS);
+  return { about: `as ${own.name}`, send: (audio) => decide(own, terms, audio), tell, isShown: () => own === claim };
+}
+
+async function decide(own, terms, audio) {
+  change(own, { decision: null });
+  await meet(own);
+  const { challenge, far } = terms;
+  const kind = terms.kind ?? own.kind; // the name may have been typed only just before
+  if (isOutsider(own)) return outsider(own);
+  if (lacksWords({ kind, challenge })) return GET_WORDS;
+  if (own.challenge?.challenge === challenge) change(own, { challenge: null }); // it is good once
+  const options = { audio, far, challenge, passphrase: kind === "passphrase", explain: !challenge };
+  change(own, { decision: { ...(await call("POST", ["speakers", own.name, "verify"], options)), kind } });
+  if (own !== claim) return message("warn", "The name was changed meanwhile", "The decision is under People.");
 }
 
 function beginLive() {
@@ -117,20 +109,16 @@ function beginLive() {
   if (!own) return;
   const tell = (told) => change(own, { told });
   if (isOutsider(own)) return tell(outsider(own));
-  const onEvent = ({ event, decision, speech_seconds: heard }) => {
-    if (event === "need_more_speech")
-      return tell(message("warn", "Keep talking", `${seconds(heard)} of speech so far.`));
-    change(
-      own,
-      event === "talker_changed"
-        ? { decision: null, told: message("bad", "Somebody else is talking") }
-        : { decision, told: null },
-    );
+  const onEvent = ({ decision, speech_seconds: heard }) => {
+    if (!decision) return tell(message("warn", "Keep talking", `${seconds(heard)} of speech so far.`));
+    change(own, { decision: { ...decision, kind: "speaker" }, told: null });
     listener.stop();
+    reveal($("verify-result"));
   };
   return { path: ["speakers", own.name, "session"], options: { far: Number(far.value) }, onEvent, tell };
 }
 
+const lacksWords = ({ kind, challenge }) => kind === "prompts" && !challenge;
 const isOutsider = ({ person, group }) => person && group && !person.groups.includes(group);
 const outsider = ({ name, group }) =>
   message("warn", `${name} is not in ${group}`, "Choose another group, or add them to it under People.");
@@ -145,7 +133,7 @@ export function render() {
   method.closest("label").hidden = method.length < 2;
   $("verify-listener").hidden = kind !== "speaker";
   draw($("verify-prompt"), prompt(claim));
-  draw($("verify-result"), notice(told ?? (decision && verdict(claim))));
+  draw($("verify-result"), notice(told ?? (decision && verdict(decision))));
   draw(
     $("verify-detail"),
     decision
@@ -160,7 +148,7 @@ function prompt(own) {
   if (own.kind !== "prompts") return own.kind && hint("Say anything, for five seconds or so.");
   const drawWords = () =>
     attempt(own, "told", async () => {
-      change(own, { decision: null, told: null, challenge: null });
+      change(own, UNDECIDED);
       change(own, { challenge: await call("POST", ["speakers", own.name, "challenge"]) });
     });
   return [
@@ -169,7 +157,8 @@ function prompt(own) {
   ];
 }
 
-function verdict({ decision, kind }) {
+function verdict(decision) {
+  const { kind } = decision;
   if (decision.accepted) {
     const reason =
       kind === "speaker"

@@ -2,25 +2,34 @@
 
 import { call } from "./api.js";
 import { $, draw } from "./dom.js";
+import { offerRates } from "./fields.js";
 import { clock, count, score } from "./format.js";
 import { among, chosenGroup, offerGroups } from "./groups.js";
 import { Listener } from "./listener.js";
 import { Recorder } from "./recorder.js";
-import { attempt, change } from "./state.js";
+import { attempt, change, remembered } from "./state.js";
 import { speakerOf, timeline } from "./timeline.js";
 import { empty, folded, message, notice, table } from "./widgets.js";
 
 const LIVE_TURNS = 8; // that stay listed
 
-const group = $("who-group");
-let search; // in one group; choosing another makes a new one, with no answers
+const [group, far] = ["who-group", "who-far"].map($);
+/** What has been found in one group, at one rate. */
+const searchOf = remembered((group, far) => ({
+  terms: { group, far },
+  turns: [],
+  recording: null,
+  toldTimeline: null,
+}));
+let search;
 let listener;
 
 export function setUp(settings) {
-  new Recorder($("who-recorder"), { label: "Record to identify", begin: beginClip });
+  new Recorder($("who-recorder"), { label: "Record to identify", begin: beginClip, result: $("who-result") });
   new Recorder($("timeline-recorder"), {
     label: "Record a conversation",
     begin: beginTimeline,
+    result: $("timeline-result"),
     longestSeconds: settings.max_seconds,
   });
   listener = new Listener($("who-listener"), {
@@ -29,32 +38,28 @@ export function setUp(settings) {
     begin: beginLive,
     persists: true,
   });
-  group.addEventListener("input", enter);
+  offerRates(far, settings.far);
+  for (const select of [group, far]) select.addEventListener("input", enter);
 }
 
 export function enter() {
   listener.stop();
-  if (search?.recording) URL.revokeObjectURL(search.recording.url);
-  search = {
-    group: chosenGroup(group),
-    told: null,
-    candidates: [],
-    speaking: null,
-    turns: [],
-    toldLive: null,
-    recording: null,
-    toldTimeline: null,
-  };
-  change(search);
+  search = searchOf(chosenGroup(group), Number(far.value));
+  change(search, { told: null, candidates: [], speaking: null, toldLive: null });
 }
 
 export async function refresh() {
   await attempt(search, "told", () => offerGroups(group));
-  if (search.group !== chosenGroup(group)) enter(); // the group is gone
+  if (search.terms.group !== chosenGroup(group)) enter(); // the group is gone
 }
 
 function job(own, slot, send) {
-  return { about: among(own.group), send, tell: (told) => change(own, { [slot]: told }), isShown: () => true };
+  return {
+    about: among(own.terms.group),
+    send,
+    tell: (told) => change(own, { [slot]: told }),
+    isShown: () => own === search,
+  };
 }
 
 function beginClip() {
@@ -62,7 +67,7 @@ function beginClip() {
   change(own, { told: null, candidates: [] });
   return job(own, "told", async (audio) => {
     change(own, { candidates: [] });
-    const { name, searched, candidates } = await call("POST", ["identify"], { audio, group: own.group });
+    const { name, searched, candidates } = await call("POST", ["identify"], { audio, ...own.terms });
     change(own, { candidates });
     if (!searched)
       return message("warn", "Nobody", "There is nobody to compare with. Enrol somebody for any words first.");
@@ -77,7 +82,7 @@ function beginTimeline() {
   return job(own, "toldTimeline", async (audio) => {
     if (own.recording) URL.revokeObjectURL(own.recording.url);
     change(own, { recording: null });
-    const turns = await call("POST", ["timeline"], { audio, group: own.group });
+    const turns = await call("POST", ["timeline"], { audio, ...own.terms });
     if (!turns.length) return message("warn", `Nobody speaks in ${audio[0].name}`);
     change(own, { recording: { turns, url: URL.createObjectURL(audio[0]), position: 0, playable: true } });
     const speakers = new Set(turns.map(speakerOf)).size;
@@ -95,7 +100,7 @@ function beginLive() {
     );
   return {
     path: ["listen"],
-    options: { group: own.group },
+    options: own.terms,
     onEvent,
     tell: (told) => change(own, { toldLive: told, speaking: null }),
   };

@@ -30,10 +30,11 @@ export function setUp() {
     ...common,
     label: "Record to teach",
     begin: beginTeaching,
+    result: $("teach-result"),
     heardFirst: setting("hear-first"),
     multiple: true,
   });
-  new Recorder($("try-recorder"), { ...common, label: "Record to try", begin: beginTrying });
+  new Recorder($("try-recorder"), { ...common, label: "Record to try", begin: beginTrying, result: $("try-result") });
   const begin = () => named("listening") && listenFor(screen.vocabulary);
   listener = new Listener($("listen-listener"), {
     label: "Listen all the time",
