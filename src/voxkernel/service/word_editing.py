@@ -211,9 +211,7 @@ class WordEditing:
         return data
 
     def _unknown(self, user: str) -> UnknownName:
-        return UnknownName(
-            f"{user!r} has no words in {self.store.label}. Check the name and store, or use `words teach`."
-        )
+        return UnknownName(f"{user!r} has no words. Check the name and store, or use `words teach`.")
 
     def _erased(self) -> None:
         """Called after an edit, so that what is erased can leave memory too."""

@@ -9,7 +9,10 @@ from voxkernel.errors import SeveralTakes
 from voxkernel.words.bursts import ALIKE, core, distances_among, strong_bursts
 from voxkernel.words.sounds import WordSound
 
-_PAUSE_FRAMES = 35  # between takes, at least
+_PAUSE_FRAMES = 10  # between takes, at least
+_CLEAR_PAUSE_FRAMES = 35  # with less, the parts could be syllables: they must be long and very alike
+_SYLLABLE_SECONDS = 0.3
+_VERY_ALIKE = 0.75
 _LONG_PAUSE_FRAMES = 70  # which few words have inside them
 _MOST_TAKES = 30
 _PERHAPS_ALIKE = 0.97
@@ -30,7 +33,10 @@ def separate_takes(sound: WordSound, source: str) -> list[WordSound]:
 
     for count in range(possible, max(long - 1, 0), -1):
         table = _distances(parts := cut(count))
-        limit = _PERHAPS_ALIKE if 2 <= count <= long else ALIKE
+        if pauses[longest_first[count - 1]] >= _CLEAR_PAUSE_FRAMES:
+            limit = _PERHAPS_ALIKE if 2 <= count <= long else ALIKE
+        else:
+            limit = _VERY_ALIKE if min(part.seconds for part in parts) > _SYLLABLE_SECONDS else 0
         if np.sort(table, axis=1)[:, (count - 1) // 2].max() < limit:  # each is like half of the others
             return parts
     if long and _distances(cut(long)).min() < _PERHAPS_ALIKE:
