@@ -1,11 +1,11 @@
 import pickle
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import huggingface_hub
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx import TensorProto, helper, numpy_helper
@@ -161,7 +161,8 @@ def test_a_refused_download_gives_the_cause_and_a_way_round(hub):
 
 
 def test_a_runtime_that_changes_the_answer_is_refused(network, monkeypatch):
-    saved, run = pack(OnnxSettings(network).train(corpus())), onnxruntime.InferenceSession.run
+    saved, onnxruntime = pack(OnnxSettings(network).train(corpus())), sys.modules["onnxruntime"]
+    run = onnxruntime.InferenceSession.run
 
     def embed_with_answers_times(factor):
         monkeypatch.setattr(onnxruntime.InferenceSession, "run", lambda *given: [run(*given)[0] * factor])
@@ -170,3 +171,11 @@ def test_a_runtime_that_changes_the_answer_is_refused(network, monkeypatch):
     assert_allclose(embed_with_answers_times(1.0001), expected(bands(50)), rtol=1e-3)
     with pytest.raises(VoxkernelError, match=rf"by 5%.*Install {onnxruntime.__version__}"):
         embed_with_answers_times(1.05)
+
+
+def test_the_runtime_reports_nothing_to_its_maker(network, tmp_path):
+    """It would keep an identifier in the home folder."""
+    code = "import sys; from voxkernel.embedders.onnx import load_network; load_network(sys.argv[1])"
+    (home := tmp_path / "home").mkdir()
+    subprocess.run([sys.executable, "-c", code, network], env={"HOME": str(home)}, check=True)
+    assert list(home.iterdir()) == []

@@ -17,9 +17,12 @@ from voxkernel.audio.decode import read_audio
 from voxkernel.cli.app import main
 from voxkernel.corpus.clips import Utterance
 from voxkernel.errors import BadArchive, VoxkernelError
+from voxkernel.frontend.speech import Quality
 from voxkernel.service.demo import EXAMPLES
 from voxkernel.system.model import embedded_model, setup_model_path
+from voxkernel.system.system import typical_trial
 from voxkernel.training.setup import run, sample, sources
+from voxkernel.training.setup.margin import STRICTER, with_margin
 
 
 def _member(archive, name, content=b"", **fields):
@@ -153,6 +156,14 @@ def test_a_damaged_default_is_an_error_and_can_be_undone():
     with pytest.raises(BadArchive, match="setup --undo"):
         voxkernel.load_model()
     assert voxkernel.setup(undo=True).path is None and voxkernel.load_model() is embedded_model()
+
+
+def test_the_margin_raises_only_the_thresholds_between_microphones():
+    system, clean, call = embedded_model().system(), Quality(15, False, 40), Quality(5, True, 40)
+    stricter, trial = with_margin(system), typical_trial(clean, replace(clean, seconds=5))
+    assert stricter.raw_at_far(0.01, trial) == pytest.approx(system.raw_at_far(0.01 / STRICTER, trial))
+    trial = typical_trial(clean, call)
+    assert stricter.raw_at_far(0.01, trial) == system.raw_at_far(0.01, trial)
 
 
 def test_the_sample_is_bounded_and_takes_speech_from_two_sessions(monkeypatch):

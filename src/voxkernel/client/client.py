@@ -8,8 +8,9 @@ from pathlib import PurePath
 from typing import Self, Unpack
 
 from voxkernel.audio.decode import clip_name
+from voxkernel.audio.microphone import Microphone
 from voxkernel.audio.recording import Audio, Clip
-from voxkernel.audio.streams import Microphone, Stream
+from voxkernel.audio.streams import Stream
 from voxkernel.client.connection import Connection, cost_option, segment
 from voxkernel.client.live import Session, listen
 from voxkernel.client.speakers import Speakers

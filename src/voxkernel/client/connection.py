@@ -2,11 +2,11 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote, urlsplit
 
 from pydantic import TypeAdapter, ValidationError
@@ -85,7 +85,7 @@ class Connection:
 
     def parsed[T](self, kind: type[T], answer: object) -> T:
         try:
-            result: T = _adapter(kind).validate_python(answer)
+            result: T = _adapter(cast(Hashable, kind)).validate_python(answer)
         except ValidationError as error:
             raise self.foreign() from error
         return result

@@ -31,7 +31,7 @@ class Words:
         takes: dict[str, list[Clip]] = {}
         for word, clip in as_pairs(examples, channel, encoding):
             takes.setdefault(word, []).append(clip)
-        lessons, skipped, refusals = [], [], []
+        lessons, skipped, refusals = [], list[Skipped](), []
         for word, clips in takes.items():
             try:
                 lessons.append(self._server.post(Lesson, f"{_path(user)}/teach", clips, word=word, move=move))

@@ -133,15 +133,19 @@ def preset_of(network: str) -> str | None:
     return framework if framework in PRESETS else None
 
 
-def _runtime() -> str:
+def _onnxruntime() -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports its use to its maker
     import onnxruntime
 
-    return str(onnxruntime.__version__)
+    return onnxruntime
+
+
+def _runtime() -> str:
+    return str(_onnxruntime().__version__)
 
 
 def _open_session(network: bytes, source: str) -> Any:
-    import onnxruntime
-
+    onnxruntime = _onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4

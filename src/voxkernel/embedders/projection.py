@@ -105,17 +105,20 @@ class CrowdNapSettings:
     """
 
     rank: int = 3
+    nuisance: int = 3  # directions in which one speaker's recordings differ most, which are removed first
 
     def __post_init__(self) -> None:
-        if self.rank < 1:
-            raise ValueError("rank must be at least 1")
+        if min(self.rank, self.nuisance) < 1:
+            raise ValueError("rank and nuisance must be at least 1")
 
     def train(self, vectors: Vectors, speakers: Indices) -> Nap:
-        means = unit_length(np.array([unit_length(vectors[at]).mean(axis=0) for _, at in groups(speakers)]))
+        nuisance = nuisance_directions(unit_length(vectors), speakers, self.nuisance)
+        kept = remove(unit_length(vectors), nuisance)
+        means = unit_length(np.array([kept[at].mean(axis=0) for _, at in groups(speakers)]))
         nearest = np.sort(means @ means.T, axis=1)[:, -1 - _NEIGHBOURS : -1].mean(axis=1)
         others, crowd = np.split(means[np.argsort(nearest)], [2 * len(means) // 3])
         own = remove(crowd, unit_length(others.mean(axis=0, keepdims=True)))
-        directions = np.linalg.svd(own, full_matrices=False)[2][: self.rank]
+        directions = np.vstack([nuisance, np.linalg.svd(own, full_matrices=False)[2][: self.rank]])
         ones = np.ones(vectors.shape[1], np.float32)
         return Nap(0 * ones, ones, directions, ones, unit_length=True)
 

@@ -81,6 +81,7 @@ def draw_groups(
         turn, population = divmod(group, len(people))
         speakers = people[population]
         channel = channels[turn // 3 % len(channels)] if turn % 3 == 0 else rest
+        population = len(people) if channel == "limited" else population  # the rate must hold for it alone
         own = Variation(channel, seed_of("group", seed, group), group=group)
         crossed = channel != "phone" and turn % crossed_every == 1
         other = replace(own, channel="phone", setup=own.setup + 1) if crossed else own

@@ -20,6 +20,7 @@ from voxkernel.training.recipes import load_recipe
 from voxkernel.training.runner import open_runner
 from voxkernel.training.schema import Recipe
 from voxkernel.training.setup import sources
+from voxkernel.training.setup.margin import with_margin
 from voxkernel.training.setup.sample import bounded_sample
 from voxkernel.training.train import CorpusSource, train
 
@@ -138,7 +139,8 @@ class _Work:
         with open_runner(self.jobs, None, self.folder, self.progress) as runner:
             sample = bounded_sample(corpus, recipe.seed, runner.map("sampling"))
         base = embedded_model()
-        return train(recipe, sample, model=base, jobs=self.jobs, cache=self.folder, progress=self.progress)
+        model = train(recipe, sample, model=base, jobs=self.jobs, cache=self.folder, progress=self.progress)
+        return model.recalibrated(with_margin(model.system()))
 
 
 def _recipe(onnx: str, preset: str | None) -> Recipe:
