@@ -71,7 +71,7 @@ def extraction(embedder, utterances, folder):
         return np.array([embedder.embed(frames) for frames in utterances])
 
     check = partial(check_close, tolerance=0.01)
-    result = compare("i-vector extraction", "Kaldi", theirs, ours, check=check, target=3, repeats=2)
+    result = compare("i-vector extraction", "Kaldi", theirs, ours, check=check, target=3, repeats=1)
     loading = cpu_seconds(partial(extract, "ark:one.ark")) + kaldi.start_up_seconds(POSTERIORS[0])
     return replace(result, peer_seconds=result.peer_seconds - loading)
 
@@ -95,4 +95,4 @@ def training(ubm, model, utterances, folder):
         rows = (loadings.reshape(-1, RANK)[::10] for loadings in both)
         check_close(*(own @ own.T for own in rows), tolerance=0.03)
 
-    return compare("i-vector training, one step", "Kaldi", theirs, ours, check=check, target=3, repeats=2)
+    return compare("i-vector training, one step", "Kaldi", theirs, ours, check=check, target=3, repeats=1)

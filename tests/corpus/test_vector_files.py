@@ -26,7 +26,7 @@ def test_kaldi_archives_and_their_indexes(tmp_path, text, shape):
     arrays = {key: shape(vector) for key, vector in VECTORS.items()}
     kaldiio.save_ark(str(tmp_path / "x.ark"), arrays, scp=str(tmp_path / "x.scp"), text=text)
     assert_read(tmp_path / "x.ark")
-    assert_read([tmp_path / "x.scp", tmp_path / "x.ark"])
+    assert_read([tmp_path / "x.scp", f"ark,s,cs:{tmp_path}/x.ark"])
 
 
 def test_text_as_kaldi_writes_it_with_a_whole_number_first(tmp_path):

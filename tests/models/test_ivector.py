@@ -88,3 +88,14 @@ def test_a_step_of_em_matches_kaldis_programs(given_to_kaldi, kaldi, tmp_path):
     expected = covariance(kaldi_files.read_loadings(tmp_path / "next", UBM))
     assert np.abs(covariance(GUESS.loadings) - expected).max() > 0.5
     np.testing.assert_allclose(covariance(improve(GUESS, [stats]).loadings), expected, atol=1e-3)
+
+
+def test_saturated_counts_are_exact_when_each_component_has_an_offset_of_its_own(rng):
+    frames, labels = next(utterances(2, rng))
+    standard = (frames - UBM.means[labels]) / np.sqrt(UBM.variances[labels])
+    own = np.kron(np.eye(C)[labels], np.eye(D)) / np.sqrt(3)
+    design = np.vstack([np.hstack([TRUE.loadings[labels].reshape(-1, R), own]), np.eye(R + C * D)])
+    expected = np.linalg.lstsq(design, np.append(standard, np.zeros(R + C * D)))[0][:R]
+    np.testing.assert_allclose(
+        TRUE.ivectors(statistics([(frames, labels)]).saturated(3))[0], expected, atol=1e-5
+    )

@@ -78,6 +78,16 @@ def test_the_commands_train_and_score_other_back_ends(folder, tmp_path, recipe):
     assert eer(np.loadtxt(scores, usecols=2), OWN) < 0.25
 
 
+def test_calibration_is_refitted_on_labelled_trials_of_vectors(folder, model, tmp_path):
+    lines = zip((folder / "trials").read_text().splitlines(), OWN, strict=True)
+    (tmp_path / "key").write_text("".join(f"{line} {'non' * (not own)}target\n" for line, own in lines))
+    model.save(saved := tmp_path / "m.vox")
+    lists = "--enroll", f"{folder}/spk2utt", "--trials", f"{tmp_path}/key", "--vectors", f"{folder}/test.npz"
+    assert main(["calibrate", *lists, "--model", str(saved), "-o", str(saved)]) == 0
+    assert scored(folder, model=saved, decisions=True).accepted[~OWN].mean() == pytest.approx(0.01, abs=0.001)
+    assert main(["score", *lists, "-o", f"{folder}/train.ark"]) == 2
+
+
 def test_unlabelled_vectors_adapt_plda_to_a_new_domain(folder, model):
     shift, nuisance = np.linspace(-3, 3, SIZE), np.where(np.arange(SIZE) >= SIZE - 3, 4.0, NUISANCE)
     np.savez(folder / "moved.npz", **embeddings("t", TRIED, 1, nuisance, shift))

@@ -143,3 +143,15 @@ def test_the_neural_recipe_makes_one_self_contained_file(corpus, lists, tmp_path
     voxkernel.train("neural", corpus, onnx=network, preset="3d-speaker").save(tmp_path / "model.vox")
     network.unlink()
     assert error_rate(tmp_path / "model.vox", lists) < 0.3
+
+
+def test_plda_is_centred_on_a_domain_of_unlabelled_audio(tiny, corpus, tmp_path, write_wav):
+    tiny["parts"]["only"]["verifier"] |= {"kind": "plda", "projection": {"kind": "nap", "rank": 0}}
+    for number, path in enumerate(sorted(corpus.glob("*/*"))[::2]):
+        write_wav(tmp_path / f"{number}.wav", np.tanh(30 * read_audio(path).samples) / 2)
+
+    def offset(**options):
+        extractor = voxkernel.train(tiny, corpus, progress=False, **options).system().extractor
+        return np.linalg.norm(np.mean([extractor.vector(path) for path in tmp_path.iterdir()], axis=0))
+
+    assert offset(domain=tmp_path) < offset() / 2

@@ -12,7 +12,7 @@ from voxkernel.embedders.lda import LdaSettings
 from voxkernel.embedders.projection import NapSettings, WhiteningSettings
 from voxkernel.embedders.supervector import FisherSettings, SupervectorSettings
 from voxkernel.kernels.vectors import Polynomial, Rbf
-from voxkernel.models.gmm import DiagGmm, map_adapt
+from voxkernel.models.gmm import DiagGmm, Stats, map_adapt
 from voxkernel.models.ubm import UbmSettings
 from voxkernel.scoring.metrics import eer
 from voxkernel.verifiers import protocol
@@ -22,7 +22,7 @@ from voxkernel.verifiers.mixtures import MAX_FRAMES, FrameSample, GmmMlSettings,
 from voxkernel.verifiers.normalized import NormalizationSettings
 from voxkernel.verifiers.plda import PldaSettings
 from voxkernel.verifiers.protocol import score_all
-from voxkernel.verifiers.score_space import ScoreSpaceSettings, _rates, score_vectors
+from voxkernel.verifiers.score_space import ScoreSpaceSettings, score_vectors
 from voxkernel.verifiers.svm import SvmSettings
 from voxkernel.verifiers.svm_cohort import with_rounded_cohort
 
@@ -45,6 +45,7 @@ FAMILY = {
     "frame-svm": FrameSvmSettings(codes=16, impostor_codes=64, kernel=Rbf(sharpness=8)),
     "frame-svm-polynomial": FrameSvmSettings(codes=16, impostor_codes=64, kernel=Polynomial(), c=100),
     "score-space": ScoreSpaceSettings(ubm=UBM, nap_rank=2, impostors=100),
+    "score-space-paper": ScoreSpaceSettings(ubm=UBM, nap_rank=2, impostors=100, whitening="background"),
 }
 OWN = np.eye(10, dtype=bool).ravel()
 
@@ -102,7 +103,7 @@ def test_gmm_ubm_is_the_mean_log_likelihood_ratio(background, say):
 
 
 def test_the_score_space_holds_the_ratio_and_both_gradients(background, say):
-    verifier, test = FAMILY["score-space"].train(background), say(1, 1)
+    verifier, test = FAMILY["score-space-paper"].train(background), say(1, 1)
     ubm, stats = verifier.ubm, verifier.observe(say(1, 0))
     speaker = map_adapt(ubm, stats, relevance=16)
 
@@ -114,8 +115,25 @@ def test_the_score_space_holds_the_ratio_and_both_gradients(background, say):
         return (np.array(moved) - log_likelihood(gmm, test.data)) / 1e-4
 
     ratio = log_likelihood(speaker, test.data) - log_likelihood(ubm, test.data)
-    vector = score_vectors(_rates(ubm, verifier.observe(test))[None], mean_shift(ubm, stats, 16))[0]
+    vector = score_vectors(verifier.rates(verifier.observe(test))[None], mean_shift(ubm, stats, 16))[0]
     np.testing.assert_allclose(vector, [ratio, *gradient(speaker), *-gradient(ubm)], atol=0.01)
+
+
+def test_the_score_space_hears_how_a_sound_is_said_and_not_how_often(background):
+    def moved_by_repeating_a_sound(name):
+        verifier = FAMILY[name].train(background)
+        means = verifier.ubm.means + np.sqrt(verifier.ubm.variances)
+        stats, times = Stats(np.full(4, 100.0), 100 * means, np.zeros((4, 0))), np.array([5, 1, 1, 1])
+        repeated = Stats(stats.count * times, stats.first * times[:, None], stats.second)
+        before, after = verifier.rates(stats), verifier.rates(repeated)
+        return np.linalg.norm(after - before) / np.linalg.norm(before)
+
+    assert (
+        moved_by_repeating_a_sound("score-space")
+        < 0.05
+        < 0.5
+        < moved_by_repeating_a_sound("score-space-paper")
+    )
 
 
 @pytest.mark.parametrize("name", ["gmm-svm", "gmm-svm-rbf"])

@@ -69,7 +69,9 @@ def score(
     from voxkernel.experiments.trials import score
     from voxkernel.outputs import check_writable
 
-    check_writable(output, inputs=[trials, enroll, model, *(vectors or ())])
+    if vectors and output.suffix.lower() == ".ark":  # an .scp may point to it
+        raise BadRequest(f"{output}: scores are text, and would replace an archive. Choose another name.")
+    check_writable(output, inputs=[trials, enroll, tests, model, *(vectors or ())])
     scored = score(
         enroll,
         trials,
@@ -108,6 +110,7 @@ def calibrate(
     ] = None,
     reset: Annotated[bool, typer.Option("--reset", help="Undo the store's calibration instead.")] = False,
     model: ModelOption = None,
+    vectors: VectorsOption = None,
     far: FarOption = DEFAULT_FAR,
     tests: TestsOption = None,
     root: RootOption = None,
@@ -129,12 +132,13 @@ def calibrate(
     if reset or not trials:
         raise BadRequest("Give either --trials, or --reset with a store.")
     if output:
-        check_writable(output, inputs=[trials, enroll], may_replace="model")
+        check_writable(output, inputs=[trials, enroll, tests, *(vectors or ())], may_replace="model")
     result = calibrate(
         enroll,
         trials,
         model=model,
         store=store,
+        vectors=vectors,
         far=far,
         tests=tests,
         root=root,

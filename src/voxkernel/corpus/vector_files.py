@@ -27,6 +27,7 @@ type VectorSource = ListPath | Sequence[ListPath]
 type _Entries = Iterator[tuple[str, Floats]]
 
 _KEY = re.compile(rb"\s*(\S+)[ \t]")
+_SPECIFIER = re.compile(r"\A(ark|scp)(,\w+)*:")  # Kaldi's programs want one before a path
 _LONGEST_KEY = 4096
 _DAMAGE = (
     ValueError,
@@ -45,7 +46,8 @@ def read_vectors(source: VectorSource) -> dict[str, Vector]:
     vectors: dict[str, Vector] = {}
     size = 0
     with Faults() as faults:
-        for path in map(Path, [source] if isinstance(source, str | os.PathLike) else source):
+        for name in [source] if isinstance(source, str | os.PathLike) else source:
+            path = Path(_SPECIFIER.sub("", os.fspath(name)))
             for key, array in _entries(path):
                 vector, size = np.asarray(array, np.float32).ravel(), size or array.size
                 if array.ndim == 0 or vector.size != max(array.shape) or vector.size < 2:

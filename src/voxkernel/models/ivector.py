@@ -18,7 +18,7 @@ from voxkernel.models.nap import leading_directions
 
 SHARD_UTTERANCES = 512  # fixed, so that sums are taken in one order whatever the `map`
 _START_UTTERANCES = 2048  # whose principal directions give EM its start
-_START_RELEVANCE = 8.0
+_START_RELEVANCE = 0.25  # of a component's mean count
 _RIDGE = 1e-3  # in frames: keeps the update defined for a component that nobody used
 
 
@@ -40,6 +40,18 @@ class CentredStats(NamedTuple):
                 ((own.first - own.count[:, None] * ubm.means) * scale).ravel(),
             )
         return cls(counts, offsets)
+
+    def saturated(self, limit: float | None) -> CentredStats:
+        """With each count n taken as n / (1 + n / limit), and each mean left as it is.
+
+        That is exact if a component's mean also has an offset of its own, of variance 1 / limit, beside Tw:
+        the diagonal term of joint factor analysis (Kenny 2005). One long vowel then cannot outvote the rest.
+        """
+        if limit is None:
+            return self
+        shares = 1 / (1 + self.counts / np.float32(limit))
+        offsets = self.offsets.reshape(*shares.shape, -1) * shares[:, :, None]
+        return CentredStats(self.counts * shares, offsets.reshape(self.offsets.shape))
 
 
 @stored("total-variability")
@@ -119,9 +131,10 @@ def _expect(model: TotalVariability, stats: CentredStats) -> _Moments:
 def _start(shards: Sequence[CentredStats], rank: int) -> TotalVariability:
     """The principal directions of MAP-adapted means, with each component weighted by its use."""
     counts, offsets = (np.concatenate(column) for column in zip(*shards, strict=True))
-    weights = np.sqrt(counts.mean(axis=0) + _RIDGE)[:, None]
+    usual = counts.mean(axis=0)[:, None] + _RIDGE
+    weights = np.sqrt(usual)
     shifts = offsets.reshape(*counts.shape, -1)
-    shifts *= weights / (counts[:, :, None] + _START_RELEVANCE)
+    shifts *= weights / (counts[:, :, None] + _START_RELEVANCE * usual)
     directions = leading_directions(offsets, min(rank, *offsets.shape))
     deviations = np.sqrt(np.mean((offsets @ directions.T) ** 2, axis=0))
     loadings = (directions.T * deviations).reshape(*shifts.shape[1:], -1) / weights[:, :, None]

@@ -101,7 +101,7 @@ class Plda:
 
 
 def train_plda(scatter: Scatter, *, iterations: int = 10, shrinkage: float = 0.0) -> Plda:
-    """EM for both covariances. `shrinkage` then evens out the speakers': a few hundred show too little."""
+    """EM for both covariances. `shrinkage` then evens them out: a few hundred speakers show too little."""
     mean, counts = scatter.means.mean(axis=0), scatter.counts[:, None]
     centred = scatter.means - mean
     within = between = np.eye(len(mean)) * (
@@ -116,4 +116,4 @@ def train_plda(scatter: Scatter, *, iterations: int = 10, shrinkage: float = 0.0
         between = back @ (points.T @ points + np.diag(doubt.sum(axis=0))) @ back.T / len(counts)
         unexplained = back @ (misses.T @ misses + np.diag((counts * doubt).sum(axis=0))) @ back.T
         within = (scatter.within + unexplained) / counts.sum()
-    return Plda(mean, *diagonalize(shrunk(between, shrinkage), within))
+    return Plda(mean, *diagonalize(shrunk(between, shrinkage), shrunk(within, shrinkage)))

@@ -78,7 +78,7 @@ class PldaSettings(VectorSettings):
     adapts_to_domain: ClassVar[bool] = True
     projection: Annotated[ProjectionSettings, ByKind("projection")] = field(default_factory=LdaSettings)
     iterations: int = 10
-    shrinkage: float = 0.3  # of the variation between speakers, toward a round covariance
+    shrinkage: float = 0.3  # of both covariances, toward round ones
     within_share: float = 0.75  # of a new domain's excess variance that is laid to recordings, not speakers
 
     def __post_init__(self) -> None:

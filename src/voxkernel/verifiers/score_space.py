@@ -4,13 +4,17 @@ An utterance becomes its log likelihood ratio, its gradient under the claimed sp
 minus its gradient under the UBM; that is whitened, put on a sphere and given to an SVM. The map
 depends on the speaker, so the impostors are mapped again at each enrolment.
 
-It departs from the paper in three ways. Gradients are by the means alone. Frames keep the UBM's
-alignment, which makes the map a function of sums. NAP follows the whitening.
+It departs from the paper in four ways. Gradients are by the means alone. Frames keep the UBM's
+alignment, which makes the map a function of sums. NAP follows the whitening. And the whitening is by
+the utterance's own Fisher information, not the background's: a component's gradient is divided by the
+frames that it got, so it tells how a sound was said and not how often. The ratio then has a weight of its
+own, since as one entry among thousands it would count for nothing.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +35,7 @@ from voxkernel.verifiers.protocol import Batch
 from voxkernel.verifiers.svm import ImpostorSettings
 
 _TESTS_AT_ONCE = 64
+_DAMPING = 2.0  # frames
 _RADIUS = 0.1  # of the sphere, over a typical length. A small one evens out long and short utterances
 
 
@@ -66,8 +71,10 @@ class ScoreSpaceVerifier:
     ubm: DiagGmm
     relevance: float
     c: float
-    impostors: NDArray[np.float16]  # (B, C, 1 + D), as `_rates` gives them
+    impostors: NDArray[np.float16]  # (B, C, 1 + D), as `rates` gives them
     nuisance: Vectors  # (rank, CD)
+    damping: float | None = None  # frames added to each count that divides; None whitens by the background
+    ratio_weight: float = 0.005  # with `damping`: the ratio's variance, over that of both gradients together
 
     def observe(self, features: Features) -> Stats:
         return accumulate(self.ubm, features.frames(self.frontend), second=False)
@@ -78,18 +85,16 @@ class ScoreSpaceVerifier:
         stats = total([prior.stats, *observations] if prior else observations)
         shift = mean_shift(self.ubm, stats, self.relevance).astype(np.float32)
         raw = score_vectors(self._impostors, shift)
-        mapping = SpeakerMap(shift, raw.mean(axis=0), inverse_deviation(raw), _RADIUS * raw.shape[1] ** 0.5)
+        mapping = SpeakerMap(shift, raw.mean(axis=0), self._scale(raw), _RADIUS * raw.shape[1] ** 0.5)
         background = self._place(raw, mapping)
-        own = self._place(score_vectors(_rates(self.ubm, stats)[None], shift), mapping)
+        own = self._place(score_vectors(self.rates(stats)[None], shift), mapping)
         solution = solve(background @ background.T, own @ background.T, own @ own.T, self.c)
         return ScoreSpaceVoiceprint(stats, mapping, fold(solution, own, background), solution.bias)
 
     def score(
         self, voiceprints: Sequence[ScoreSpaceVoiceprint], observations: Sequence[Stats], pairs: Pairs
     ) -> Scores:
-        rates = Batch.of(observations).derive(
-            self, lambda: np.array([_rates(self.ubm, x) for x in observations])
-        )
+        rates = Batch.of(observations).derive(self, lambda: np.array([self.rates(x) for x in observations]))
         scores = np.empty(len(pairs))
         for model, trials in groups(pairs[:, 0]):
             own = voiceprints[model]
@@ -97,6 +102,27 @@ class ScoreSpaceVerifier:
                 placed = self._place(score_vectors(rates[pairs[at, 1]], own.map.shift), own.map)
                 scores[at] = placed @ own.weights + own.bias
         return scores
+
+    def rates(self, stats: Stats) -> Vectors:
+        """Each component's count, then the gradient by its standardised mean (C, 1 + D), per frame.
+
+        With `damping`, per frame of that component, and weighted as the KL kernel weights it.
+        """
+        ubm, count = self.ubm, stats.count[:, None]
+        sums = np.hstack([count, (stats.first - count * ubm.means) / np.sqrt(ubm.variances)])
+        frames = (
+            count.sum() if self.damping is None else (count + self.damping) / np.sqrt(ubm.weights[:, None])
+        )
+        return np.asarray(sums / frames, np.float32)
+
+    def _scale(self, raw: Vectors) -> Vector:
+        """What brings the impostors' entries to a variance of 1: each of them, or else on average."""
+        if self.damping is None:
+            return inverse_deviation(raw)
+        variances = raw.var(axis=0) + 1e-20
+        scale = np.full_like(variances, variances[1:].mean() ** -0.5)
+        scale[0] = np.sqrt(self.ratio_weight * len(scale) / variances[0])
+        return scale
 
     def _place(self, raw: Vectors, mapping: SpeakerMap) -> Floats:
         """Whiten, remove the nuisance from both gradients, and normalise. Overwrites `raw`."""
@@ -119,20 +145,15 @@ def score_vectors(rates: Vectors, shift: Vectors) -> Vectors:
     return np.column_stack([ratio, gradient.reshape(len(rates), -1), -ubm_gradient.reshape(len(rates), -1)])
 
 
-def _rates(ubm: DiagGmm, stats: Stats) -> Vectors:
-    """Per frame: each component's share, then the gradient by its standardised mean (C, 1 + D)."""
-    gradient = (stats.first - stats.count[:, None] * ubm.means) / np.sqrt(ubm.variances)
-    return np.asarray(np.column_stack([stats.count, gradient]) / stats.count.sum(), np.float32)
-
-
 def _observed_rates(verifier: ScoreSpaceVerifier, features: Features) -> Vectors:
-    return _rates(verifier.ubm, verifier.observe(features))
+    return verifier.rates(verifier.observe(features))
 
 
 @stored("score-space")
 @dataclass(frozen=True, kw_only=True)
 class ScoreSpaceSettings(MapSettings, ImpostorSettings, SampleSettings):
     nap_rank: int = 50
+    whitening: Literal["utterance", "background"] = "utterance"  # the second is the paper's
 
     def __post_init__(self) -> None:
         MapSettings.__post_init__(self)
@@ -142,10 +163,12 @@ class ScoreSpaceSettings(MapSettings, ImpostorSettings, SampleSettings):
 
     def train(self, data: TrainingSet) -> ScoreSpaceVerifier:
         empty = np.zeros(0, np.float16), np.zeros(0, np.float32)
-        verifier = ScoreSpaceVerifier(data.frontend, fit_ubm(data, self.ubm), self.relevance, self.c, *empty)
+        ubm, damping = fit_ubm(data, self.ubm), _DAMPING if self.whitening == "utterance" else None
+        verifier = ScoreSpaceVerifier(data.frontend, ubm, self.relevance, self.c, *empty, damping)
         data = data.sample(self.max_vectors)
         rates = np.array(list(data.each(partial(_observed_rates, verifier), data.examples, "statistics")))
         gradients = rates[:, :, 1:].reshape(len(rates), -1)
-        nuisance = nuisance_directions(gradients * inverse_deviation(gradients), data.speakers, self.nap_rank)
+        whitened = gradients * inverse_deviation(gradients) if damping is None else gradients
+        nuisance = nuisance_directions(whitened, data.speakers, self.nap_rank)
         impostors = rates[data.spread(self.impostors, "impostors")].astype(np.float16)
         return replace(verifier, impostors=impostors, nuisance=nuisance)
