@@ -1,4 +1,4 @@
-"""One server and one Chromium for each module. A test gets new tabs, and a store with only john in it."""
+"""One server and one Chromium for each module. A test gets a fresh page, and a store with only john in it."""
 
 import shutil
 from urllib.parse import quote
@@ -49,15 +49,23 @@ def chromium(microphone, unavailable):
         yield playwright.chromium.launch(executable_path=program, args=QUIET + fake)
 
 
+@pytest.fixture(scope="module")
+def usual_tab(chromium):
+    """A new window would cost more than most tests."""
+    return Tab(chromium.new_context().new_page())
+
+
 @pytest.fixture
-def visit(chromium, server):
-    """Open a screen in a new tab. Tabs of one test share their browser's storage."""
-    context, tabs = chromium.new_context(), []
+def visit(usual_tab, server):
+    """Open a screen: in the usual tab, or on a second call in a new one of the same browser."""
+    tabs = []
 
     def visit(screen, *, key=server.key, at=server):
-        tabs.append(Tab(context.new_page(), str(at.base_url)))
-        return tabs[-1].open(screen, key)
+        tabs.append(Tab(usual_tab.page.context.new_page()) if tabs else usual_tab)
+        return tabs[-1].open(str(at.base_url), screen, key)
 
     yield visit
-    context.close()
-    assert not [fault for tab in tabs for fault in tab.faults]
+    faults = [fault for tab in tabs for fault in tab.faults]
+    for tab in tabs:
+        tab.reset() if tab is usual_tab else tab.page.close()
+    assert not faults

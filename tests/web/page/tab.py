@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from voxkernel.service.demo import EXAMPLES
 
 PATIENCE = 60_000  # ms
+DESK, PHONE = {"width": 1280, "height": 720}, {"width": 320, "height": 640}
 HOSTILE = '<img src=x onerror="alert(1)">/&'
 FOR_PROGRAMMERS = re.compile(r"(^|\s)--\w|=True|\\[ux][0-9a-f]{2}|`|undefined|\bnull\b|NaN")
 # Notes each microphone and socket that is opened, and each sentence that is spoken.
@@ -36,24 +37,39 @@ def takes(word, *numbers, voice="cori"):
 
 
 class Tab:
-    def __init__(self, page, origin):
-        self.page, self.origin, self.faults = page, origin, []
+    def __init__(self, page):
+        self.page, self.origin, self.faults = page, None, []
         page.set_default_timeout(PATIENCE)
         page.add_init_script(WATCH)
         page.on("pageerror", lambda error: self.faults.append(error))
-        page.on("dialog", lambda dialog: self.faults.append(dialog.message) or dialog.dismiss())
+        page.on("dialog", self._asked)
         page.on("console", self._logged)
-        page.on("request", lambda sent: origin in sent.url or self.faults.append(sent.url))
+        page.on("request", lambda sent: self.origin in sent.url or self.faults.append(sent.url))
+
+    def _asked(self, dialog):
+        if dialog.type != "beforeunload":
+            self.faults.append(dialog.message)
+        dialog.accept()
 
     def _logged(self, line):
         if line.type == "error" and not re.match("Failed to load resource|WebSocket connection", line.text):
             self.faults.append(line.text)
 
-    def open(self, screen, key):
+    def open(self, origin, screen, key):
+        self.origin, self.faults = origin, []
         self.page.goto(f"{self.origin}/#key={key}" if key else f"{self.origin}/#{screen}")
         if key:
             self.go(screen)
         return self
+
+    def reset(self):
+        page = self.page
+        page.unroute_all()
+        page.context.set_offline(False)
+        page.evaluate("sessionStorage.clear(), localStorage.clear()")
+        page.goto("about:blank")
+        page.set_viewport_size(DESK)
+        page.emulate_media(color_scheme="light")
 
     def go(self, screen):
         self.page.locator(f"nav a[href='#{screen}']").click()

@@ -4,10 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.web.page.tab import HOSTILE, takes
+from tests.web.page.tab import HOSTILE, PHONE, takes
 from tools import voices
-
-PHONE = {"width": 320, "height": 640}
 
 
 def teach(server, *words):

@@ -1,6 +1,7 @@
 // Calls to the server. The key lives in this tab only.
 
 const PATIENCE_SECONDS = 180; // then a call counts as lost, so that it does not hold up those behind it
+const SECONDS_PER_MEGABYTE = 30; // more, since a few of them can hold a long meeting
 
 export class Refusal extends Error {
   /** `files` are the names of the files that were sent. */
@@ -22,12 +23,13 @@ export async function call(method, path, { audio = [], file = [], ...options } =
   audio.forEach((each) => body.append("audio", each));
   file.forEach((each) => body.append("file", each));
   const files = [...audio, ...file].map((each) => each.name);
+  const megabytes = audio.reduce((sum, each) => sum + each.size, 0) / 1e6;
   const url = address(path, options);
   const request = {
     method,
     body: files.length ? body : null,
     headers: { Authorization: `Bearer ${key()}` },
-    signal: AbortSignal.timeout(1000 * PATIENCE_SECONDS),
+    signal: AbortSignal.timeout(1000 * Math.ceil(PATIENCE_SECONDS + SECONDS_PER_MEGABYTE * megabytes)),
   };
   const lost = (code) => () => Promise.reject(new Refusal(code, "", files));
   const response = await fetch(url, request).catch(lost("offline"));
