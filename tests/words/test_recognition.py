@@ -103,7 +103,7 @@ def test_real_speech_from_three_takes(words, shared):
     words.teach(
         "u", [(r["word"], folder / r["path"]) for r in rows if int(r["take"]) <= 3 and r["word"] in known]
     )
-    tests = [row for row in rows if int(row["take"]) in (4, 7, 10)]
+    tests = [row for row in rows if int(row["take"]) > 3]
     results = words.recognize_each("u", [folder / row["path"] for row in tests])
     pairs = [(row["word"], result.word) for row, result in zip(tests, results, strict=True)]
     assert np.mean([said == heard for said, heard in pairs if said in known]) > 0.9
@@ -123,7 +123,7 @@ def test_the_more_a_person_s_takes_differ_the_further_a_word_may_stray(words, vo
     for user, speeds in ("steady", (1, 1)), ("unsteady", (0.88, 1.12)):
         words.teach(user, {w: [stretch(w, n, x) for n, x in enumerate(speeds, 1)] for w in voice.words})
     steady, unsteady = (
-        words._recognizer(user, "kernel").match(words._vocabulary("steady").takes[0].sound).judge.threshold
+        words._recognizer(user, "kernel").match(words._vocabulary("steady").takes[0].sound).judge.threshold()
         for user in ("steady", "unsteady")
     )
     assert unsteady > steady + 0.1

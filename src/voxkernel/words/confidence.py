@@ -26,17 +26,9 @@ _ODDS_SCALE = 0.05
 
 
 class Judge:
-    """`labels` from `words` up are decoys. With `noisier`, the sounds have more noise than the takes."""
+    """`labels` from `words` up are decoys."""
 
-    def __init__(
-        self,
-        kernel: DtwKernel,
-        takes: Sequence[Frames],
-        labels: Indices,
-        words: int,
-        *,
-        noisier: bool = False,
-    ) -> None:
+    def __init__(self, kernel: DtwKernel, takes: Sequence[Frames], labels: Indices, words: int) -> None:
         self.kernel, self._labels = kernel, labels
         taught = np.flatnonzero(labels < words)
         own, others = [], []
@@ -48,14 +40,18 @@ class Judge:
             nearest = labels[np.where(same, np.inf, distances).argmin()]
             others.append(self.unlikeness(takes[at], distances, nearest))
         weight = len(own) / (len(own) + 1)
-        spread = weight * float(np.median(own or [0])) + (1 - weight) * _USUAL_SPREAD
-        spread, apart = max(spread, _USUAL_SPREAD if noisier else _LEAST_SPREAD), float(np.median(others))
-        leeway = min(_SHARE_OF_GAP * (apart - spread), _MOST_LEEWAY)
-        self.threshold = max(min(spread + leeway, apart - _LEAST_MARGIN), _LEAST_SPREAD)
+        self._spread = weight * float(np.median(own or [0])) + (1 - weight) * _USUAL_SPREAD
+        self._apart = float(np.median(others))
 
-    def __call__(self, frames: Frames, distances: Doubles, word: int) -> float:
+    def threshold(self, *, noisier: bool = False) -> float:
+        """A sound that is `noisier` than the takes strays further than they show."""
+        spread = max(self._spread, _USUAL_SPREAD if noisier else _LEAST_SPREAD)
+        leeway = min(_SHARE_OF_GAP * (self._apart - spread), _MOST_LEEWAY)
+        return max(min(spread + leeway, self._apart - _LEAST_MARGIN), _LEAST_SPREAD)
+
+    def __call__(self, frames: Frames, distances: Doubles, word: int, *, noisier: bool) -> float:
         """From 0 to 1, and one half at the threshold."""
-        log_odds = (self.threshold - self.unlikeness(frames, distances, word)) / _ODDS_SCALE
+        log_odds = (self.threshold(noisier=noisier) - self.unlikeness(frames, distances, word)) / _ODDS_SCALE
         return float(1 + np.tanh(log_odds / 2)) / 2
 
     def unlikeness(self, frames: Frames, distances: Doubles, word: int) -> float:

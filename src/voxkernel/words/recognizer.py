@@ -24,6 +24,7 @@ _FRAMES = (50, 140)  # that every sound is brought to: within these, two thirds 
 _PACED_SHARE = 0.72  # of them are aligned
 _PHONETIC_SHARE = 0.6  # of the squared distance between frames; the rest is the cepstra's
 _OTHER_READING = 1.03  # times nearer to a take than the core, for another reading of a sound to count
+_CLEAN_DB, _NOISIER_DB = 50.0, 10.0  # signal to noise: more makes no difference; so much less does
 _RUNNERS_UP = 3
 
 # A small vocabulary is filled up with decoys, which show what "some other sound" is like in this voice.
@@ -50,6 +51,7 @@ class Match(NamedTuple):
     distances: Doubles  # (N,)
     scores: Doubles  # (W,), the classifier's
     judge: Judge
+    noisier: bool  # than the takes
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,21 +88,25 @@ class Recognizer:
         """The likeliest words, best first. None is given more confidence than the one before."""
         match = self.match(sound)
         best = np.argsort(-match.scores, kind="stable")[:top]
-        confidences = np.minimum.accumulate([match.judge(match.frames, match.distances, at) for at in best])
+        judged = [match.judge(match.frames, match.distances, at, noisier=match.noisier) for at in best]
+        confidences = np.minimum.accumulate(judged)
         words = self.vocabulary.words
         return [Candidate(words[at], round(float(c), 4)) for at, c in zip(best, confidences, strict=True)]
 
     def match(self, sound: WordSound) -> Match:
         """By whichever reading of the sound comes nearest to a take."""
         ways = readings(sound)
-        masking, bands = self._setting(ways[0].snr_db, sound.narrowband)
+        snr_db = ways[0].snr_db
+        masking, bands = self._setting(snr_db, sound.narrowband)
         fitted = self._fit(masking, bands)
         frames = [self._joined(fitted.space, *self._heard(way, masking, bands)) for way in ways]
         distances = fitted.judge.kernel.distances(frames)
         nearest = distances[:, : len(self.vocabulary.takes)].min(axis=1)
         nearest[1:] *= _OTHER_READING
         at = int(nearest.argmin())
-        return Match(frames[at], distances[at], fitted.classify(frames[at], distances[at]), fitted.judge)
+        noisier = masking != masking_for(self._snr_db) or snr_db < min(self._snr_db, _CLEAN_DB) - _NOISIER_DB
+        scores = fitted.classify(frames[at], distances[at])
+        return Match(frames[at], distances[at], scores, fitted.judge, noisier)
 
     def prepare(self) -> None:
         """Fit now for sounds like the takes."""
@@ -122,13 +128,7 @@ class Recognizer:
             space = fit_space([cepstra for cepstra, _ in heard], self._labels, shrinkage=masking.shrinkage)
             takes = [self._joined(space, *each) for each in heard]
             kernel = DtwKernel().fit(takes)
-            judge = Judge(
-                kernel,
-                takes,
-                self._labels,
-                len(self.vocabulary.words),
-                noisier=masking != masking_for(self._snr_db),
-            )
+            judge = Judge(kernel, takes, self._labels, len(self.vocabulary.words))
             self._fitted[masking, bands] = _Fitted(space, self._classifier(kernel, takes), judge)
         return self._fitted[masking, bands]
 
