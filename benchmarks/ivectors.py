@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks import kaldi, kaldi_files, workload
 from benchmarks.harness import compare, cpu_seconds
 from voxkernel.embedders.ivector import IvectorEmbedder
-from voxkernel.models.gmm import accumulate
+from voxkernel.models.gmm import Stats, accumulate, top_components
 from voxkernel.models.ivector import CentredStats, improve, train_total_variability
 from voxkernel.models.ubm import UbmSettings, train_ubm
 
@@ -77,8 +77,19 @@ def extraction(embedder, utterances, folder):
 
 
 def training(ubm, model, utterances, folder):
-    """One step of EM. Kaldi is given its posteriors; we gather the statistics again, as training does not."""
-    call = partial(kaldi.call, folder)
+    """One step of EM, from frames that are each given to their best component.
+
+    Kaldi also re-estimates the UBM's means. Half of the utterances mirror the others about those means,
+    which leaves it no reason to move them, so the two results can be compared.
+    """
+    call, aligned = partial(kaldi.call, folder), []
+    for frames in utterances[::2]:
+        best = top_components(ubm, frames, 1)[:, 0]
+        aligned += [(frames, best), ((2 * ubm.means[best] - frames).astype(np.float32), best)]
+    kaldiio.save_ark(str(folder / "in.ark"), {f"{at:04}": frames for at, (frames, _) in enumerate(aligned)})
+    lines = (f"{at:04} {' '.join(f'[ {c} 1 ]' for c in best)}\n" for at, (_, best) in enumerate(aligned))
+    (folder / "post.txt").write_text("".join(lines))
+    call("copy-post", "ark:post.txt", "ark:post.ark")
 
     def theirs():
         lean = "--update-variances=false", "--compute-auxf=false"
@@ -86,13 +97,17 @@ def training(ubm, model, utterances, folder):
         call("ivector-extractor-est", "--num-threads=1", "--gaussian-min-count=1", "ie", "sums", "next.ie")
 
     def ours():
-        return improve(replace(model), [statistics(ubm, utterances)])
+        identity = np.eye(COMPONENTS, dtype=np.float32)
+        stats = [
+            Stats(identity[best].sum(axis=0), identity[best].T @ frames, None) for frames, best in aligned
+        ]
+        return improve(replace(model), [CentredStats.of(ubm, stats)])  # a copy has nothing precomputed
 
     def check(found, _):
-        """By TT', which no rotation of w changes. Kaldi also moves the UBM's means, a little."""
+        """By TT', which no rotation of w changes."""
         call("ivector-extractor-copy", "--binary=false", "next.ie", "next.txt")
         both = found.loadings, kaldi_files.read_loadings(folder / "next.txt", ubm)
         rows = (loadings.reshape(-1, RANK)[::10] for loadings in both)
-        check_close(*(own @ own.T for own in rows), tolerance=0.03)
+        check_close(*(own @ own.T for own in rows), tolerance=0.01)
 
     return compare("i-vector training, one step", "Kaldi", theirs, ours, check=check, target=3, repeats=1)

@@ -49,7 +49,7 @@ class CentredStats(NamedTuple):
         """
         if limit is None:
             return self
-        shares = 1 / (1 + self.counts / np.float32(limit))
+        shares: Vectors = np.asarray(limit / (limit + self.counts), np.float32)
         offsets = self.offsets.reshape(*shares.shape, -1) * shares[:, :, None]
         return CentredStats(self.counts * shares, offsets.reshape(self.offsets.shape))
 
