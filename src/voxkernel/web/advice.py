@@ -32,7 +32,9 @@ _CALLERS = re.compile(r"""^(?:(?!\. ).)*?: |(?<!\w)'(?:\\.|[^'\\])*'(?!\w)|"(?:\
 _HELD = "\0"
 _ASIDE_FOR_PYTHON = re.compile(r" \([^()]*(?:=True|=False|in Python)[^()]*\)")
 _OPTION = re.compile(r"(?<![\w-])--(no-)?([a-z][a-z-]*)(?: (\d+(?:\.\d+)?|[A-Z]+\b))?")
-_COMMAND = re.compile(rf"(?:\b([Rr])un )?`(?:voxkernel |(?=speakers |words ))({'|'.join(ROUTES)})(?: [A-Z.]+)*`")
+_COMMAND = re.compile(
+    rf"(?:\b([Rr])un )?`(?:voxkernel |(?=speakers |words ))({'|'.join(ROUTES)})(?: [A-Z.]+)*`"
+)
 _SHELL = re.compile(r"(?<![\w-])--[a-z]|[`|] ?voxkernel |pip install|VOXKERNEL_")
 
 
