@@ -4,7 +4,7 @@
 
 SPEECH holds words-arabic/, words-digits/ and eval-mic/, each with a manifest.csv. Settings were chosen on
 the digits and on every other Arabic speaker; the second figure in a line is for the others. Those for
-noise were adjusted on both halves.
+noise and for splitting were adjusted on both halves.
 """
 
 import argparse
