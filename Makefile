@@ -20,8 +20,7 @@ test: .venv/.test
 	$(BIN)/python -m pytest -n 2 --dist loadfile
 
 # On the oldest release of each library that pyproject.toml allows.
-test-lowest: .venv/.base
-	$(BIN)/python -m pip install -q uv
+test-lowest: .venv/.test
 	$(BIN)/uv venv -q --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip install -q --python $(LOWEST) --resolution lowest-direct -e '.[$(EXTRAS)]'
 	$(BIN)/uv pip install -q --python $(LOWEST) hypothesis kaldi-native-fbank pytest pytest-xdist
@@ -50,5 +49,6 @@ kaldi:
 .venv/.lint: .venv/.test
 
 .venv/.%: .venv/.base
-	$(BIN)/python -m pip install -q -e '.[$(EXTRAS)]' --group $*
+	$(BIN)/python -m pip install -q uv
+	$(BIN)/uv pip install -q --python $(BIN)/python -e '.[$(EXTRAS)]' --group $*
 	touch $@

@@ -10,8 +10,10 @@ import json
 import socketserver
 import struct
 import sys
+import time
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import voxkernel
@@ -19,7 +21,7 @@ import voxkernel
 HEADER = struct.Struct(">BH")  # a packet's type, and the length of its payload
 HANG_UP, CALL_ID, DIGIT, AUDIO, ERROR = 0x00, 0x01, 0x03, 0x10, 0xFF
 RATE = 8000  # of AUDIO: 16-bit little-endian samples
-LONGEST_NUMBER = 32
+LONGEST_NUMBER, LONGEST_CALL_SECONDS = 32, 120
 
 
 class Bridge(socketserver.ThreadingTCPServer):
@@ -42,9 +44,11 @@ class Call(socketserver.StreamRequestHandler):
             self.verify(result)
         except voxkernel.VoxkernelError as refusal:
             result["reason"] = refusal.code
-        finally:
-            self.server.report(result)
-        self.wfile.write(HEADER.pack(HANG_UP, 0))  # which hands the call back to the dialplan
+        except OSError, ValueError:
+            result["reason"] = "bad_connection"
+        self.server.report(result)
+        with suppress(OSError):
+            self.wfile.write(HEADER.pack(HANG_UP, 0))  # which hands the call back to the dialplan
 
     def verify(self, result: dict[str, Any]) -> None:
         packets, number = self.packets(), b""
@@ -69,9 +73,10 @@ class Call(socketserver.StreamRequestHandler):
 
     def packets(self) -> Iterator[tuple[int, bytes]]:
         """Until the call ends."""
+        deadline = time.monotonic() + LONGEST_CALL_SECONDS
         while len(header := self.rfile.read(HEADER.size)) == HEADER.size:
             kind, length = HEADER.unpack(header)
-            if kind in (HANG_UP, ERROR):
+            if kind in (HANG_UP, ERROR) or time.monotonic() > deadline:
                 return
             yield kind, self.rfile.read(length)
 

@@ -47,6 +47,11 @@ VERIFIERS = {
         "cohort": 10,
         "top": 5,
     },
+    "plda": {
+        "kind": "plda",
+        "embedder": {"kind": "ivector", "rank": 6, "iterations": 1, "ubm": UBM},
+        "projection": {"kind": "lda", "dimensions": 4},
+    },
     "gmm-ubm": {"kind": "gmm-ubm", "ubm": UBM},
     "gmm-ml": {"kind": "gmm-ml", "components": 2},
     "frame-svm": {"kind": "frame-svm", "codes": 8, "impostor_codes": 16},
@@ -93,7 +98,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         train(Path(scratch)).save(folder / "model.vox")
     with voxkernel.Service(folder / "store.db", folder / "model.vox") as service:
-        service.enroll("john", [EXAMPLES / f"john-{n}.opus" for n in (1, 2)], force=True)
+        service.enroll("john", [EXAMPLES / f"john-{n}.opus" for n in (1, 2)], force=True, group="home")
         service.adapt("john", EXAMPLES / "john-3.opus", force=True)
         takes = [EXAMPLES / f"words/cori/water/{n}.opus" for n in (1, 2, 3)]
         service.enroll("Zoë", takes, passphrase=True, force=True)
@@ -105,6 +110,8 @@ def main():
         words = voxkernel.Words(service.store)
         takes = sorted(EXAMPLES.glob("words/john/w*/[12].opus"))  # named, or the store would keep their paths
         words.teach("sam", [(x.parent.name, voxkernel.Clip(x, name=x.name)) for x in takes])
+        words.set_sentence("sam", "water", "Water, please.")
+        words.set_action("sam", "water", voxkernel.Webhook("http://127.0.0.1/water"))
         trials = [("john", "john-4.opus"), ("john", "cori-4.opus"), ("Zoë", "words/cori/water/4.opus")]
         expected = {
             "verify": [
@@ -112,6 +119,8 @@ def main():
                 for x, y in trials
             ],
             "prompts": list(prompts),
+            "groups": ["home"],
+            "sentence": "Water, please.",
             "compare": service.compare(EXAMPLES / "john-1.opus", EXAMPLES / "john-4.opus", far=0.5).score,
         }
         service.speakers.export(folder / "export.db")

@@ -46,7 +46,8 @@ def test_people_words_and_history_are_all_there(sample, source):
         heard = voxkernel.Words(service.store).recognize(
             "sam", EXAMPLES / "words/john/water/4.opus", forced=True
         )
-        assert heard.word == "water"
+        assert (heard.word, heard.sentence) == ("water", expected(sample).get("sentence"))
+        assert list(service.speakers.show("john").groups) == expected(sample).get("groups", [])
         if prompts := expected(sample).get("prompts"):
             assert set(service.challenge("Zoë").prompt) < set(prompts)
             assert service.verify("john", EXAMPLES / "john-1.opus", far=0.5).reason == "replay"

@@ -17,7 +17,7 @@ def tree(tmp_path, clip):
 
 def test_a_refused_person_stops_nobody_else(service, tree, write_wav):
     write_wav(tree / "Ada" / "silence.wav", [0.0] * 16000)
-    done = service.enroll_all(tree, groups=iter(["home"]))
+    done = service.enroll_all(tree, group=iter(["home"]))
     assert not done
     assert [(each.name, each.groups) for each in done.enrolled] == [("Zoë", ("home",))]
     assert {each.name: each.error for each in done.refused} == {"Ada": "no_speech", "john": "name_taken"}

@@ -29,7 +29,7 @@ def copy_john(service):
 
 
 def test_a_search_keeps_to_its_group_and_follows_who_joins_and_leaves(service, path, clip):
-    assert service.enroll("cori", clip("cori", 1), groups=["home", " café", "home"]).groups == (
+    assert service.enroll("cori", clip("cori", 1), group=["home", " café", "home"]).groups == (
         "café",
         "home",
     )
@@ -43,7 +43,7 @@ def test_a_search_keeps_to_its_group_and_follows_who_joins_and_leaves(service, p
         assert service.identify(clip("john", 4), group="home").searched == 1
     entries = [(each.verb, each.group) for each in service.speakers.audit("john")]
     assert entries == [("enroll", None), ("join", "home"), ("identify", "home"), ("leave", "home")]
-    assert service.enroll("cori", clip("cori", 2), replace=True, groups="work").groups == (
+    assert service.enroll("cori", clip("cori", 2), replace=True, group="work").groups == (
         "café",
         "home",
         "work",
@@ -93,7 +93,7 @@ def test_an_append_can_name_the_version_that_it_means(service, clip):
     with pytest.raises(errors.StaleVersion):
         service.enroll("john", clip("john", 3), append=True, version=2)
     assert service.speakers.show("john").unfinished
-    assert not service.enroll("john", clip("john", 3), append=True, version=1, groups="home").unfinished
+    assert not service.enroll("john", clip("john", 3), append=True, version=1, group="home").unfinished
     assert names(service.speakers.list(group="home")) == ["john"]
 
 

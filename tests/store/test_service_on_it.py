@@ -50,7 +50,7 @@ def test_everything_moves_out_and_in_again(location, tmp_path):
 def test_groups_pages_and_a_limited_callers_view(location):
     with Service(location) as service:
         for name, voice, groups in ("Zoë", "cori", "ab"), ("ana", "john", "a"), ("Émile", "ljspeech", ""):
-            service.enroll(name, EXAMPLES / f"{voice}-1.opus", groups=list(groups))
+            service.enroll(name, EXAMPLES / f"{voice}-1.opus", group=list(groups))
         assert [each.name for each in service.speakers.list(after="Zoë")] == ["ana", "Émile"]
         assert service.identify(EXAMPLES / "john-4.opus").searched == 3
         with called_by("api-key", "b"):

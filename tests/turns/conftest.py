@@ -27,7 +27,7 @@ def enrolled(tmp_path_factory):
     path = tmp_path_factory.mktemp("enrolled") / "store.db"
     with Service(path) as service:
         for voice, group in ("john", "home"), ("ljspeech", "work"):
-            service.enroll(voice, sorted(EXAMPLES.glob(f"{voice}-[123].opus")), groups=[group])
+            service.enroll(voice, sorted(EXAMPLES.glob(f"{voice}-[123].opus")), group=[group])
     return path.read_bytes()
 
 

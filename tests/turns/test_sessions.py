@@ -151,6 +151,16 @@ def test_watching_reports_another_talker_and_only_that(service, talk):
     assert not state and state.event == "talker_changed" and 0 < state.seconds - turns[2][0] < 5
 
 
+def test_deleting_the_person_ends_their_sessions(service):
+    watching, undecided = (service.session("john", rate=RATE, far=FAR, watch=True) for _ in range(2))
+    assert watching.feed(pcm(clip("john-4"))) and not undecided.feed(pcm(clip("cori-1")[: 3 * RATE]))
+    service.speakers.delete("john")
+    undecided.close()
+    with pytest.raises(errors.UnknownName):
+        watching.feed(pcm(clip("john-5")))
+    assert watching.done and not watching.state
+
+
 def test_a_passphrase_is_judged_at_the_pause_after_it(service):
     words = "coffee", "window", "music"
     service.enroll("pat", [(prompts("john", words, take), RATE) for take in (1, 2, 3)], passphrase=True)

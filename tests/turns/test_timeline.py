@@ -66,6 +66,14 @@ def test_channels_are_separate_talkers_in_spite_of_crosstalk(service, talk):
     assert max(turn.end for turn in turns if turn.channel == 1) == pytest.approx(11, abs=1)
 
 
+def test_another_channels_sound_does_not_hide_a_quiet_talker(service, talk):
+    left = np.concatenate([talk("john-4")[0], 0.16 * talk("cori-1", "cori-2")[0]])
+    right = np.resize(talk("ljspeech-4", "ljspeech-5")[0], len(left))
+    turns = Timeline(x for x in service.timeline((np.stack([left, right]), RATE)) if x.channel == 1)
+    assert turns.talk_seconds() == pytest.approx(service.timeline((left, RATE)).talk_seconds(), abs=0.1)
+    assert turns.talk_seconds()["unknown-1"] > 9
+
+
 def test_a_stretch_keeps_the_times_of_the_file_and_can_be_verified(service, meeting):
     turns = service.timeline(Clip((meeting[0], RATE), start=14, end=27), far=0.1)
     assert speakers(turns) == ["ljspeech", "john"] and turns[0].start == pytest.approx(14.3, abs=0.4)

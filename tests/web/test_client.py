@@ -76,7 +76,7 @@ def test_audio_comes_in_every_form(remote, client):
 
 @pytest.mark.parametrize("name", ["..", "a/b?c#d%2F é"])
 def test_a_profile_from_enrolment_to_deletion(remote, name):
-    assert remote.enroll(name, CORI[0], groups=["a", "b"]).groups == ("a", "b")
+    assert remote.enroll(name, CORI[0], group=["a", "b"]).groups == ("a", "b")
     assert remote.adapt(name, CORI[1]).version == 2
     assert remote.speakers.rollback(name, version=2).version == 1
     assert remote.speakers.leave(name, "a").groups == ("b",)

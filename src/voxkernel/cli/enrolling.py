@@ -83,7 +83,7 @@ def enroll(
         enroll = partial(
             service.enroll,
             passphrase=passphrase,
-            groups=groups or (),
+            group=groups or (),
             far=far,
             append=append,
             replace=replace,

@@ -68,7 +68,7 @@ class Client:
         replace: bool = False,
         force: bool = False,
         far: float | None = None,
-        groups: Iterable[str] | str = (),
+        group: Iterable[str] | str = (),
         version: int | None = None,
         encoding: str | None = None,
     ) -> Enrolled:
@@ -86,7 +86,7 @@ class Client:
             replace=replace,
             force=force,
             far=far,
-            group=to_join(groups),
+            group=to_join(group),
             version=version,
         )
 
@@ -96,7 +96,7 @@ class Client:
         **options: Unpack[EnrollAllOptions],
     ) -> Enrolments:
         """`enroll` everybody in a table or a folder tree on this machine."""
-        options["groups"] = to_join(options.get("groups", ()))
+        options["group"] = to_join(options.get("group", ()))
         people = read_people(source, encoding=options.get("encoding"))
         return Enrolments.of([*enroll_each(partial(self.enroll, **options), people)])
 

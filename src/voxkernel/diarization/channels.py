@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from voxkernel.frontend.speech import FRAMES_PER_SECOND, Quality, Speech, detect
 
 _BLOCK_SECONDS = 30  # speech is found in blocks, so that a loud talker does not hide a quiet one elsewhere
 _LEAST_FRAMES = 30  # of speech in a block
-_CROSSTALK = 0.05  # a channel with less than this share of another's power, each by its own peak, echoes it
+_CROSSTALK = 0.05  # a channel with less than this share of another's power, each by its own peak, may echo it
+_SOUNDING = 0.003  # of a channel's peak power
 _LEVEL_FRAMES = 30
 
 
@@ -86,11 +88,22 @@ def blocks_of(audio: Audio) -> Iterator[tuple[int, int, Recording, Mask]]:
 
 def _echoes(sides: Mapping[int, Recording]) -> dict[int, Mask]:
     levels = {number: _levels(side) for number, side in sides.items()}
-    loudest = np.max(list(levels.values()), axis=0)
-    return {
-        number: bridge(drop_short(own < _CROSSTALK * loudest, _LEVEL_FRAMES), _LEVEL_FRAMES)
-        for number, own in levels.items()
-    }
+    echoes = {number: np.zeros(len(own), bool) for number, own in levels.items()}
+    for number, other in permutations(levels, 2):
+        echoes[number] |= _echo(levels[number], levels[other])
+    return echoes
+
+
+def _echo(own: Floats, other: Floats) -> Mask:
+    """Where `own` is far weaker, if it rises and falls with `other` there. A quiet talker does not."""
+    weak = own < _CROSSTALK * other
+    telling = weak & (other > _SOUNDING) & (own > 0)
+    if telling.sum() < _LEVEL_FRAMES:
+        return np.zeros_like(weak)
+    heard, source = np.log(own[telling]), np.log(other[telling])
+    if np.var(heard - source) >= np.var(heard):
+        return np.zeros_like(weak)
+    return bridge(drop_short(weak, _LEVEL_FRAMES), _LEVEL_FRAMES)
 
 
 def _levels(side: Recording) -> Floats:

@@ -1,11 +1,12 @@
 """One attempt to verify, as several looks at growing speech. It counts once for the lock and the trail."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from voxkernel.audio.recording import Recording
-from voxkernel.errors import BadRequest
+from voxkernel.errors import BadRequest, UnknownName
 from voxkernel.frontend.speech import Speech, with_condition
 from voxkernel.scoring.metrics import Cost
 from voxkernel.service import lockout, trail, verification
@@ -13,7 +14,7 @@ from voxkernel.service.decisions import Decision
 from voxkernel.service.gallery import Gallery
 from voxkernel.service.registry import Registry
 from voxkernel.service.verification import Claim, check_unlocked, claimed, still_there
-from voxkernel.service.voices import PROMPTS, profile_named, profiles_named
+from voxkernel.service.voices import PROMPTS, profile_named
 from voxkernel.system import sequential
 from voxkernel.system.model import SPEAKER
 from voxkernel.system.system import check_rate
@@ -45,7 +46,7 @@ class Attempt:
             else:
                 held = [profile_named(connection, name, PROMPTS)]
             free = (Claim.of(registry, gallery, connection, x) for x in held if x.system == SPEAKER)
-            self._claim, self._kinds = next(free, None), len(held)
+            self._claim, self._kinds, self._person = next(free, None), len(held), held[0].id
         check_unlocked(registry.store, held[0])
         if self._claim and not terms.cost:
             self._claim.system.check_far(terms.far)
@@ -82,9 +83,16 @@ class Attempt:
         """If a look has failed, the attempt goes into the trail as the rejection that it was counted as."""
         glance, self._unsettled = self._unsettled, None
         if glance is not None:
-            with self._registry.store.writing() as connection:
-                if profile := profiles_named(connection, self._name).get(SPEAKER):
-                    trail.record(connection, profile.id, "verify", glance, time.time())
+            with suppress(UnknownName), self._registry.store.writing() as connection:
+                trail.record(
+                    connection, profile_named(connection, self._name).id, "verify", glance, time.time()
+                )
+
+    def check_person(self) -> None:
+        """Raises if they have been deleted since the attempt began."""
+        with self._registry.store.reading() as connection:
+            if profile_named(connection, self._name).id != self._person:
+                raise UnknownName(f"{self._name!r} was deleted meanwhile. Start another session.")
 
     def _glance(self, claim: Claim, speech: Speech) -> Decision:
         system, terms = claim.system, self._terms

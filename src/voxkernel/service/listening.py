@@ -1,11 +1,13 @@
 """Who is speaking now, turn by turn."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from voxkernel.arrays import Samples
 from voxkernel.diarization.following import Follower, Heard
+from voxkernel.errors import UnknownName
 from voxkernel.frontend.speech import FRAMES_PER_SECOND, with_condition
 from voxkernel.parallel.pool import one_blas_thread
 from voxkernel.scoring.metrics import Cost
@@ -63,7 +65,9 @@ class Listener:
         return [Progress(self._turn(each), each.ended) for each in hear() if each.ended or self._early]
 
     def _turn(self, heard: Heard) -> Turn:
-        match, (start, stop, talker) = self._match(heard), heard.span
+        match, (start, stop, talker) = None, heard.span
+        with suppress(UnknownName):  # the group has lost its last member
+            match = self._match(heard)
         return Turn(
             start=round(self._start + start / FRAMES_PER_SECOND, 2),
             end=round(self._start + stop / FRAMES_PER_SECOND, 2),

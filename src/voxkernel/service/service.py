@@ -44,7 +44,7 @@ class EnrollAllOptions(TypedDict, total=False):
     replace: bool
     force: bool
     far: float
-    groups: Iterable[str] | str
+    group: Iterable[str] | str
     encoding: str | None
 
 
@@ -96,7 +96,7 @@ class Service:
         replace: bool = False,
         force: bool = False,
         far: float = DEFAULT_FAR,
-        groups: Iterable[str] | str = (),
+        group: Iterable[str] | str = (),
         version: int | None = None,
         encoding: str | None = None,
     ) -> Enrolled:
@@ -106,7 +106,7 @@ class Service:
         `prompts`, in place of `audio`, are takes of the words for challenges, as `Words.teach` takes them,
         and `encoding` is that of their table.
         `force` skips the checks for a repeated recording and for a second voice. `far` is the rate that you
-        will verify at: the result says how often that will turn the owner away. The person joins `groups`.
+        will verify at: the result says how often that will turn the owner away. The person joins each `group`.
         With `version`, an append is refused unless the voiceprint is still at that version.
         """
         name, job = clean_name(name), PASSPHRASE if passphrase else None
@@ -115,7 +115,7 @@ class Service:
         if (audio is None) == (prompts is None) or (passphrase and audio is None):
             raise BadRequest("Enrol one of these at a time: recordings, takes of a pass-phrase, or prompts.")
         check_rate(far)
-        call = Enrolling(self._registry, name, replace, force, far, to_join(groups))
+        call = Enrolling(self._registry, name, replace, force, far, to_join(group))
         if version is not None and (not append or prompts is not None or (job and call.lacks(job))):
             raise BadRequest("version is for appending recordings to a voiceprint. Leave it out.")
         if prompts is not None:
@@ -139,7 +139,7 @@ class Service:
 
         A person whose name is taken or whose audio is refused does not stop the others.
         """
-        options["groups"] = to_join(options.get("groups", ()))
+        options["group"] = to_join(options.get("group", ()))
         people = read_people(source, encoding=options.get("encoding"))
         return Enrolments.of([*enroll_each(partial(self.enroll, **options), people)])
 

@@ -156,6 +156,7 @@ class Session:
     def _keep_watch(self, watch: Watch) -> float:
         if self._seconds > MAX_HOURS * 3600:
             raise TooLarge(f"the stream: too long: a session lasts {MAX_HOURS} hours. Start another.")
+        self._attempt.check_person()
         speech, self._held = detect_speech(self._recording()), []
         if watch.is_another(speech):
             self.state = replace(self.state, event="talker_changed", seconds=self._seconds, decision=None)

@@ -80,7 +80,7 @@ def unknown_labels(taken: set[str]) -> Iterator[str]:
 def _names(search: Search, found: Diarization, far: float, cost: Cost | None) -> dict[Talker, Match]:
     """The rate is shared among the talkers with no name yet (Holm 1979), so it holds for the recording."""
     names: dict[Talker, Match] = {}
-    unnamed = list(found.voices(search.models[0].system()))
+    unnamed = sorted(set.intersection(*(set(found.voices(model.system())) for model in search.models)))
     while unnamed:
         rows = search.best(
             lambda model: [found.voices(model.system())[talker] for talker in unnamed],

@@ -39,7 +39,9 @@ class Backend:
         self.metrics = Metrics()
         self.sessions = 0  # live sockets; only the event loop touches it
         # Two at least, so that one long recording does not hold up everybody.
-        self._workers = ThreadPoolExecutor(settings.jobs or max(os.cpu_count() or 1, 2), "voxkernel")
+        workers = settings.jobs or max(os.cpu_count() or 1, 2)
+        self._workers = ThreadPoolExecutor(workers, "voxkernel")
+        self.long_jobs = asyncio.Semaphore(max(workers - 1, 1))  # timelines leave a worker for live calls
 
     async def work[T](
         self, job: Callable[[], T], clips: Sequence[Clip] = (), seconds: float | None = None

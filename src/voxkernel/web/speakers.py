@@ -56,7 +56,7 @@ async def enroll(
         replace=replace,
         force=force,
         far=far or backend.settings.far,
-        groups=group,
+        group=group,
         version=version,
     )
     return await backend.work(job, clips)

@@ -37,4 +37,5 @@ async def timeline(
             turns.save_plot(picture := Path(folder, "timeline.png"))
             return Response(picture.read_bytes(), media_type="image/png")
 
-    return await backend.work(answer, [clip], backend.settings.meeting_seconds)
+    async with backend.long_jobs:
+        return await backend.work(answer, [clip], backend.settings.meeting_seconds)
