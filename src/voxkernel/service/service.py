@@ -106,7 +106,7 @@ class Service:
         `prompts`, in place of `audio`, are takes of the words for challenges, as `Words.teach` takes them,
         and `encoding` is that of their table.
         `force` skips the checks for a repeated recording and for a second voice. `far` is the rate that you
-        will verify at: the result says how often that will turn the owner away. The person joins each `group`.
+        will verify at: the result says how often that will turn the owner away. They join each `group`.
         With `version`, an append is refused unless the voiceprint is still at that version.
         """
         name, job = clean_name(name), PASSPHRASE if passphrase else None

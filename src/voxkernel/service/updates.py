@@ -106,7 +106,7 @@ class _Vouched:
             groups.check_may_change(connection, profile)
             model = registry.scoring(connection, profile.model)
         system, successor = model.system(profile.system), successor_of(registry, profile, model)
-        files, observations = [], []
+        files, observations = [], list[Observation]()
         for audio in recordings:
             with rereadable(audio) as clip:
                 files.append(system.extractor.observe_file(clip))

@@ -92,7 +92,7 @@ def shortlist(
     if isinstance(norm := getattr(part.verifier, "normalized", part.verifier), Normalized):
         raw = norm.normalize(raw, figures[:, _MEAN:], figures[:, _GROUP].astype(np.intp), observed, test)
     weights = np.array(part.weights)[figures[:, _NARROWBAND].astype(np.intp) + quality.narrowband]
-    raw = weights * raw.clip(max=part.ceiling) - figures[:, _SHIFT]
+    raw = weights * (raw if part.ceiling is None else np.minimum(raw, part.ceiling)) - figures[:, _SHIFT]
     at = highest(raw, max(_CALIBRATED, 4 * count))
     tested = {_SECONDS: quality.seconds, _SNR_DB: quality.snr_db, _NARROWBAND: quality.narrowband}
     seconds, snr_db, narrowband = (
