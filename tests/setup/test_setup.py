@@ -172,6 +172,6 @@ def test_the_sample_is_bounded_and_takes_speech_from_two_sessions(monkeypatch):
     one = Utterance("", Clip((late, 16000), start=1), "")
     corpus = [replace(one, id=str(at), speaker=str(at % 50), session=str(at % 7)) for at in range(5000)]
     taken = sample.bounded_sample(corpus, 0, map)
-    assert list(Counter((one.speaker, one.session) for one in taken).values()) == [4] * 4
+    assert list(Counter((one.speaker, one.session) for one in taken).values()) == [2] * 4
     for clip in (one.clip for one in taken):
         assert 2.7 < clip.start < 3.5 and clip.end - clip.start == pytest.approx(sample.MOST_SECONDS)

@@ -110,6 +110,7 @@ def _corpus(path: Path, finder: KeyFinder, faults: Faults, encoding: str | None)
                 0,
                 {
                     "name": one.id,
+                    "path": str(one.clip.source),
                     "speaker": one.speaker,
                     "session": one.session or "",
                     "sex": one.clip.sex or "",

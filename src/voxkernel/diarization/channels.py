@@ -97,7 +97,7 @@ def _echoes(sides: Mapping[int, Recording]) -> dict[int, Mask]:
 def _echo(own: Floats, other: Floats) -> Mask:
     """Where `own` is far weaker, if it rises and falls with `other` there. A quiet talker does not."""
     weak = own < _CROSSTALK * other
-    telling = weak & (other > _SOUNDING) & (own > 0)
+    telling = (own < _CROSSTALK) & (other > _SOUNDING) & (own > 0)
     if telling.sum() < _LEVEL_FRAMES:
         return np.zeros_like(weak)
     heard, source = np.log(own[telling]), np.log(other[telling])

@@ -30,8 +30,6 @@ _WOMEN_HZ, _CHILDREN_HZ = 160, 235  # median pitches from which, where a list do
 _SHORTEST_CUT, _LONGEST_CUT = 1.5, 16.0  # seconds
 _RETURNING_ODDS = 3  # speakers with several sessions are drawn more often: only they show how an owner varies
 _HIGHER, _DEEPER = (1.15, 1.5), (0.75, 0.87)  # speeds
-# One group in five is tested over a telephone. Of few groups, a fifth could not vouch for a rate of 0.1%.
-_CROSSED_EVERY, _CROSSED_EVERY_OF_FEW, _FEW_GROUPS = 5, 3, 72
 
 Speakers = Sequence[Sequence[Utterance]]  # each one's recordings
 
@@ -70,13 +68,14 @@ def draw_groups(
     recordings: int,
     seed: int,
     rest: Channel = "any",
+    crossed_every: int = 5,
 ) -> Iterator[Member]:
     """The members of `count` groups, from each population in turn.
 
-    A third of the groups are in `channels`, and the others in `rest`.
+    A third of the groups are in `channels`, and the others in `rest`. One in `crossed_every` is tested
+    over a telephone.
     """
     rng = np.random.default_rng(seed)
-    crossed_every = _CROSSED_EVERY if count > _FEW_GROUPS else _CROSSED_EVERY_OF_FEW
     for group in range(count):
         turn, population = divmod(group, len(people))
         speakers = people[population]

@@ -76,6 +76,7 @@ class CalibrationRecipe:
 
     groups: int = 400  # of like speakers who share a condition
     channels: tuple[Channel, ...] = ("clean", "phone")  # of a third of the groups; the others are in "any"
+    crossed_every: int = 5  # one group in so many is tested over a telephone
     speakers: int = 500
     recordings_per_speaker: int = 5  # in each group that they are in
     models: int = 10_000
@@ -83,7 +84,7 @@ class CalibrationRecipe:
 
     def __post_init__(self) -> None:
         numbers = self.groups, self.speakers, self.recordings_per_speaker, self.models, self.trials
-        if not self.channels or min(numbers) < 2:
+        if not self.channels or min(*numbers, self.crossed_every) < 2:
             raise ValueError("it needs a channel, and every number must be at least 2")
 
 

@@ -30,7 +30,16 @@ def measure_held_out(
     limits = recipe.calibration
     people = populations(dev, limits.speakers, recipe.seed, runner.map("calibration: pitch"))
     count = min(limits.groups, max(_FEWEST_GROUPS, _GROUPS_PER_SPEAKER * sum(map(len, people))))
-    members = list(draw_groups(people, count, limits.channels, limits.recordings_per_speaker, recipe.seed))
+    members = list(
+        draw_groups(
+            people,
+            count,
+            limits.channels,
+            limits.recordings_per_speaker,
+            recipe.seed,
+            crossed_every=limits.crossed_every,
+        )
+    )
     frontends = list(dict.fromkeys(part.frontend for part in fused.parts.values()))
     examples = runner.prepare(recipe, orders_for(members, frontends), talkers, "calibration: features")
     return measure_members(fused, recipe, members, examples, runner)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import uvicorn
 
+from voxkernel.diarization.channels import survey
 from voxkernel.errors import BadRequest
 from voxkernel.parallel.pool import one_blas_thread
 from voxkernel.service.demo import EXAMPLES
@@ -68,3 +69,4 @@ def _warm_up(service: Service, settings: Settings) -> None:
             )
     if system_for_speech := service.model.systems.get("speaker"):
         system_for_speech.observe(EXAMPLES / "john-1.opus")
+        survey(EXAMPLES / "john-1.opus")
