@@ -133,7 +133,7 @@ class _Piece(NamedTuple):
 
 def _pieces(clip: Clip, *, allow_clipping: bool = False) -> Iterator[_Piece]:
     name = clip_name(clip)
-    start, end = _times(clip, name)
+    start, end = stretch_of(clip, name)
     with _open_sound(clip, start, name) as sound:
         rate = NARROW_RATE if sound.rate <= NARROW_RATE else WIDE_RATE
         kept = _kept_channels(clip.channel, sound.channels, name)
@@ -184,7 +184,8 @@ def _kept_channels(channel: int | None, channels: int, name: str) -> list[int]:
     return [channel - 1, 2 - channel] if channels == 2 else [channel - 1]
 
 
-def _times(clip: Clip, name: str) -> tuple[float, float]:
+def stretch_of(clip: Clip, name: str) -> tuple[float, float]:
+    """The checked start and end, in seconds."""
     start, end = clip.start or 0.0, math.inf if clip.end is None else clip.end
     if not 0 <= start < end:
         raise BadRequest(f"{name}: cannot take {start:g} s to {end:g} s. Start at 0 or later, and end later.")

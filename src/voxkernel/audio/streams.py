@@ -1,6 +1,5 @@
 """Samples as they arrive: from a file, a pipe or a microphone. `audio/decoder.py` takes pushed chunks."""
 
-import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -13,7 +12,7 @@ import av
 import numpy as np
 
 from voxkernel.arrays import Samples
-from voxkernel.audio.decode import as_clip, clip_name, read_pieces
+from voxkernel.audio.decode import as_clip, clip_name, read_pieces, stretch_of
 from voxkernel.audio.headerless import HEAD_BYTES, headerless
 from voxkernel.audio.microphone import Microphone, microphone_blocks
 from voxkernel.audio.recording import Audio, Clip
@@ -67,9 +66,7 @@ def _pipe(clip: Clip, rate: int) -> Iterator[Samples]:
 def decode_chunks(chunks: Iterator[bytes], clip: Clip, rate: int) -> Iterator[Samples]:
     """The samples in a stream's bytes, wherever those were cut. `clip` says how to read them."""
     name, head = clip_name(clip), b""
-    start, end = clip.start or 0.0, math.inf if clip.end is None else clip.end
-    if not 0 <= start < end:
-        raise BadRequest(f"{name}: cannot take {start:g} s to {end:g} s. Start at 0 or later, and end later.")
+    start, end = stretch_of(clip, name)
     while len(head) < HEAD_BYTES and (chunk := next(chunks, None)) is not None:
         head += chunk
     kind, chunks = headerless(head, name, clip.format, clip.rate), chain([head], chunks)

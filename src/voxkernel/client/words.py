@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from voxkernel.audio.decode import as_clip, clip_name
-from voxkernel.audio.recording import Audio, Clip
+from voxkernel.audio.recording import Audio
 from voxkernel.client.connection import Connection, segment
 from voxkernel.errors import UnusableAudio
-from voxkernel.service.examples import Examples, as_pairs
+from voxkernel.service.examples import Examples, by_word
 from voxkernel.words.options import MIN_CONFIDENCE, Method
 from voxkernel.words.results import Imported, Lesson, Recognition, Refusal, Skipped, WordEntry
 
@@ -28,11 +28,8 @@ class Words:
         move: bool = True,
     ) -> Lesson:
         """Add words or takes. Each word is a request and a step of its own; the lesson names the last."""
-        takes: dict[str, list[Clip]] = {}
-        for word, clip in as_pairs(examples, channel, encoding):
-            takes.setdefault(word, []).append(clip)
         lessons, skipped, refusals = [], list[Skipped](), []
-        for word, clips in takes.items():
+        for word, clips in by_word(examples, encoding, channel).items():
             try:
                 lessons.append(self._server.post(Lesson, f"{_path(user)}/teach", clips, word=word, move=move))
                 skipped += lessons[-1].skipped

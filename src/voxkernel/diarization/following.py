@@ -40,7 +40,6 @@ class Follower:
         self._due, self._looked = _STEP, 0  # frames of the stream: the next search, and the last look
         self._space: TalkerSpace | None = None
         self._talkers: dict[int, tuple[float, Floats]] = {}  # a weight and a mean row
-        self._count = 0
 
     def feed(self, samples: Samples) -> Iterator[Heard]:
         """The turns that end within these samples, at 16 kHz, and now and then the one that goes on."""
@@ -70,9 +69,9 @@ class Follower:
         channel.add(0, speech)
         labels = label_rows(self._space, channel.rows, channel.pauses, same=_SAME_TALKER)
         spans, done = channel.spans(labels), 0
+        middles = channel.frames[:, channel.frames.shape[1] // 2]
         for start, stop, _ in spans:
             ended = quiet or stop <= spans[-1].stop - _SETTLED or len(speech.mask) - start >= _LONGEST
-            middles = channel.frames[:, channel.frames.shape[1] // 2]
             if len(rows := channel.rows[(start <= middles) & (middles < stop)]):
                 talker = self._talker(self._space, rows, learn=ended)
                 span = Span(self._first + start, self._first + stop, talker)
@@ -83,21 +82,20 @@ class Follower:
         self._drop(done)
 
     def _talker(self, space: TalkerSpace, rows: Floats, *, learn: bool) -> int:
-        talker = self._count
+        talker = max(self._talkers, default=-1) + 1  # somebody new
         if self._talkers:
             weights, means = map(np.array, zip(*self._talkers.values(), strict=True))
             likeness = space.likeness(rows, weights, means)
             if likeness.max() > _KNOWN_TALKER * (len(rows) >= _FEW_ROWS):
                 talker = list(self._talkers)[likeness.argmax()]
         if learn:
-            if talker == self._count and len(self._talkers) >= _MOST_TALKERS:
+            if talker not in self._talkers and len(self._talkers) >= _MOST_TALKERS:
                 del self._talkers[min(self._talkers, key=lambda each: self._talkers[each][0])]
             added, (weight, mean) = turn_weights(np.array([len(rows)]))[0], self._talkers.get(talker, (0, 0))
             self._talkers[talker] = (
                 weight + added,
                 mean + (rows.mean(axis=0) - mean) * added / (weight + added),
             )
-            self._count = max(self._count, talker + 1)
         return talker
 
     def _drop(self, frames: int) -> None:

@@ -11,7 +11,7 @@ from voxkernel.diarization.channels import Channel, blocks_of
 from voxkernel.diarization.clustering import agglomerate
 from voxkernel.diarization.spans import Span
 from voxkernel.embedders.onnx import OnnxEmbedder
-from voxkernel.frontend.speech import FRAMES_PER_SECOND, Speech, with_condition
+from voxkernel.frontend.speech import FRAMES_PER_SECOND, Speech
 from voxkernel.system.system import System
 from voxkernel.system.talkers import embedded_network
 from voxkernel.verifiers.fused import Observation
@@ -48,8 +48,7 @@ def observe_talkers(
     for number, first, recording, _ in blocks_of(audio) if wanted else ():
         for start, stop, talker in wanted.pop((number, first), ()):
             speech = Speech(recording, *channels[number].blocks[first]).cut(start - first, stop - first)
-            speech = with_condition(speech, system.extractor.rule)
-            heard[number, talker].append(system.extractor.verifier.observe(speech))
+            heard[number, talker].append(system.extractor.observe_speech(speech))
         if not wanted:
             break
     return {talker: total(own) for talker, own in heard.items()}

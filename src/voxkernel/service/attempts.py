@@ -7,7 +7,7 @@ from functools import partial
 
 from voxkernel.audio.recording import Recording
 from voxkernel.errors import BadRequest, UnknownName
-from voxkernel.frontend.speech import Speech, with_condition
+from voxkernel.frontend.speech import Speech
 from voxkernel.scoring.metrics import Cost
 from voxkernel.service import lockout, trail, verification
 from voxkernel.service.decisions import Decision
@@ -96,7 +96,7 @@ class Attempt:
 
     def _glance(self, claim: Claim, speech: Speech) -> Decision:
         system, terms = claim.system, self._terms
-        heard = system.extractor.verifier.observe(with_condition(speech, system.extractor.rule))
+        heard = system.extractor.observe_speech(speech)
         trial = system.measure([claim.voice.voiceprint], [heard], ONE_PAIR, peers=claim.peers)
         tries = self._kinds / sequential.INTERIM_SHARE
         rows = system.judge(trial, far=terms.far, cost=terms.cost, searched=tries, peers=claim.peers)

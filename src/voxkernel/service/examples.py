@@ -35,8 +35,10 @@ def as_pairs(
     return pairs
 
 
-def by_word(examples: Examples, encoding: str | None = None) -> dict[str, list[Clip]]:
+def by_word(
+    examples: Examples, encoding: str | None = None, channel: int | None = None
+) -> dict[str, list[Clip]]:
     takes: dict[str, list[Clip]] = {}
-    for word, clip in as_pairs(examples, encoding=encoding):
+    for word, clip in as_pairs(examples, channel, encoding):
         takes.setdefault(word, []).append(clip)
     return takes

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from voxkernel.arrays import Samples
 from voxkernel.diarization.following import Follower, Heard
 from voxkernel.errors import UnknownName
-from voxkernel.frontend.speech import FRAMES_PER_SECOND, with_condition
+from voxkernel.frontend.speech import FRAMES_PER_SECOND
 from voxkernel.parallel.pool import one_blas_thread
 from voxkernel.scoring.metrics import Cost
 from voxkernel.service.gallery import Gallery
@@ -83,8 +83,7 @@ class Listener:
             return None
 
         def observe(model: Model) -> list[Observation]:
-            extractor = model.system().extractor
-            return [extractor.verifier.observe(with_condition(heard.speech, extractor.rule))]
+            return [model.system().extractor.observe_speech(heard.speech)]
 
         tries = 1 if heard.ended else _EARLY_TRIES
         [[best]] = search.best(observe, far=self._far, cost=self._cost, tries=tries)

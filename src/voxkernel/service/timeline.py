@@ -35,8 +35,8 @@ def find_turns(
     with rereadable(audio) as clip:
         found = diarize(clip, registry.default.systems.get(SPEAKER), speakers)
         names = _names(search, found, far, cost) if search else {}
-    for match in {each.person.id: each for each in names.values()}.values() or [None]:
-        if search:
+    if search:
+        for match in {each.person.id: each for each in names.values()}.values() or [None]:
             search.record(match, "timeline")
     labels, strangers = unknown_labels({each.person.name for each in names.values()}), {}
     offset, turns = as_clip(audio).start or 0.0, []

@@ -71,6 +71,10 @@ class Extractor:
         """Raises UnusableAudio, with the cause, for whatever must not be scored."""
         return total(self._observe(speech, wideband_voiceprints) for speech in self.find_speech(audio))
 
+    def observe_speech(self, speech: Speech) -> Observation:
+        """`observe`, for speech that the caller has found already."""
+        return self.verifier.observe(with_condition(speech, self.rule))
+
     def observe_one_talker(self, audio: Audio) -> Observation:
         """`observe`, but it raises MixedSpeakers if several people talk."""
         pieces = ((self._observe(speech), self._track(speech)) for speech in self.find_speech(audio))
